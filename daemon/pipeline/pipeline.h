@@ -1,0 +1,71 @@
+/*
+ * Raw samples in, profiles out. `record` and the daemon are its two callers.
+ *
+ * A pipeline holds the BPF programs, the sandbox and every cache. A recording is one set of perf
+ * events on it, at one rate; several can run at once without affecting each other's results.
+ * Everything happens on the caller's event loop, and nothing blocks it.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <systemd/sd-event.h>
+
+#include "base/cleanup.h"
+#include "base/log.h"
+#include "profile/profile.h"
+#include "profile/select.h"
+
+struct pipeline;
+struct recording;
+
+/* Copied by pipeline_new(). */
+struct pipeline_options {
+	const struct selection *selection; /* NULL for all; a pid includes its descendants */
+	const char *cpus; /* as in "0-3,8"; NULL for all but isolated and nohz_full CPUs */
+	bool allow_unsafe_kernel;
+	bool source_lines; /* lines and inlined frames for native code, from DWARF */
+	bool interpreter_frames; /* keep CPython's own frames between Python frames */
+	const char *const
+		*debug_dirs; /* NULL-terminated, searched before /usr/lib/debug; or NULL */
+};
+
+int pipeline_new(sd_event *loop, const struct pipeline_options *options, struct pipeline **out,
+		 struct error *error);
+/* Frees its recordings too, without delivering their windows. */
+void pipeline_free(struct pipeline *pipeline);
+DEFINE_AUTO_PTR(pipeline);
+
+#define RECORDINGS_MAX 8
+#define RECORDING_MAX_HZ 20000
+
+struct recording_options {
+	unsigned hz;
+	bool sample_times; /* give rows their time, rather than one row for equal samples */
+	/*
+	 * Called from the event loop once for each cut and for the stop, in order, as soon as the
+	 * window's samples are named: usually within milliseconds. The callee owns the profile,
+	 * and may call any function here except pipeline_free(). After the call with `last` set
+	 * the recording is gone.
+	 */
+	void (*deliver)(struct profile *window, bool last, void *context);
+	void *context;
+};
+
+/* -EBUSY if RECORDINGS_MAX are running. */
+int recording_start(struct pipeline *pipeline, const struct recording_options *options,
+		    struct recording **out, struct error *error);
+/* Ends the open window now and begins the next. Every sample falls in exactly one window. */
+void recording_cut(struct recording *recording);
+/* Ends the open window and the sampling. */
+void recording_stop(struct recording *recording);
+/* Samples taken since the start, for a progress line. */
+uint64_t recording_sample_count(const struct recording *recording);
+
+/*
+ * Reports the size, cap and evictions of each cache, and the sandbox's restarts, under stable
+ * names such as "rules.blocks_loaded". "memory.bpf_maps_bytes" and "cpu.bpf_ns" (an estimate) give
+ * our cost in the kernel. Losses and truncation are counters in each window.
+ */
+void pipeline_report(const struct pipeline *pipeline,
+		     void (*gauge)(const char *name, uint64_t value, void *context), void *context);

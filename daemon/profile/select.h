@@ -1,0 +1,26 @@
+/* SELECT: which samples are wanted. Terms with one key mean "or", different keys "and". */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/vector.h"
+
+struct selection_term {
+	char *key; /* a label */
+	char *pattern; /* a glob */
+};
+
+/* Zeroed, it selects everything. */
+struct selection {
+	VECTOR(struct selection_term) terms;
+};
+
+void selection_add(struct selection *selection, const char *key, const char *pattern);
+void selection_release(struct selection *selection);
+
+/*
+ * `label` gives the value for a key: "" if there is none, or NULL to pass that key's terms because
+ * the caller judges them elsewhere.
+ */
+bool selection_matches(const struct selection *selection,
+		       const char *(*label)(const char *key, void *context), void *context);
