@@ -83,6 +83,8 @@ struct profile_value_type {
 	uint32_t decimals; /* a number: values are stored times 10^decimals */
 };
 
+#define PROFILE_MAX_DECIMALS 9
+
 struct profile_counter {
 	uint32_t name;
 	uint64_t count;
@@ -115,6 +117,12 @@ void profile_free(struct profile *profile);
 DEFINE_AUTO_PTR(profile);
 
 void profile_add_value_type(struct profile *profile, const char *name, const char *unit);
+/* Its place in `value_types`, or -1. */
+int profile_find_value_type(const struct profile *profile, const char *name, const char *unit);
+/* Raises the decimals of a value type and scales its values. False, and no change, on overflow. */
+bool profile_set_decimals(struct profile *profile, unsigned value, unsigned decimals);
+/* Keeps the `count` value types whose places are listed, in rising order, and drops the others. */
+void profile_keep_values(struct profile *profile, const unsigned *places, size_t count);
 
 /*
  * Interning: equal things get one id. Strings are stored as printable UTF-8, with any other byte
@@ -132,7 +140,7 @@ uint32_t profile_intern_stack(struct profile *profile, const uint32_t *frames, s
 uint32_t profile_intern_labels(struct profile *profile, const struct profile_label *labels,
 			       size_t count);
 
-/* Adds one value for each value type to the row with this time, stack and labels. */
+/* Adds one value for each value type to the row with this time, stack and labels. Sums saturate. */
 void profile_add(struct profile *profile, const struct profile_row *row, const int64_t *values);
 void profile_count(struct profile *profile, const char *counter, uint64_t count);
 
@@ -153,3 +161,20 @@ int64_t profile_total(const struct profile *profile, unsigned value);
 uint64_t profile_counted(const struct profile *profile, const char *prefix);
 /* About how many bytes the profile holds. Cheap. */
 size_t profile_memory(const struct profile *profile);
+
+static inline int64_t value_sum(int64_t a, int64_t b)
+{
+	int64_t sum;
+	if (__builtin_add_overflow(a, b, &sum))
+		return a < 0 ? INT64_MIN : INT64_MAX;
+	return sum;
+}
+
+/* 10 to the power of `decimals`. */
+static inline int64_t value_scale(unsigned decimals)
+{
+	int64_t scale = 1;
+	while (decimals--)
+		scale *= 10;
+	return scale;
+}

@@ -16,7 +16,15 @@ struct selection {
 };
 
 void selection_add(struct selection *selection, const char *key, const char *pattern);
+void selection_copy(struct selection *to, const struct selection *from);
 void selection_release(struct selection *selection);
+bool selection_has_key(const struct selection *selection, const char *key);
+
+/*
+ * Besides the glob and the exact text: a unit may leave out `.service`, a cgroup includes those
+ * below it, a container's id may be cut short, and a comm may be longer than the kernel keeps.
+ */
+bool selection_term_matches(const struct selection_term *term, const char *value);
 
 /*
  * `label` gives the value for a key: "" if there is none, or NULL to pass that key's terms because
