@@ -44,7 +44,7 @@ def linters() -> list[Linter]:
         Linter("ruff check", r".*\.py", ["ruff", "check", "--quiet"]),
         Linter("ruff format", r".*\.py", ["ruff", "format", "--diff", "--quiet"]),
         Linter(
-            "mypy", r"(packaging/.*|tests/(lint/.*|run|vm/(boot|guest|images)))\.py", mypy.split()
+            "mypy", r"(packaging/.*|tests/(lint/.*|run|vm/(?!test_|conftest).*))\.py", mypy.split()
         ),
         Linter("eslint", r".*\.[cm]?js", ["eslint", "--config", "tests/lint/eslint.config.cjs"]),
         Linter("tsc", r"daemon/.*\.js", tsc.split()),
