@@ -22,3 +22,10 @@ int flamegraph_check(const struct flamegraph_options *options, struct error *err
 /* Returns 0, or the negative errno of a failed write. */
 int flamegraph_write(const struct profile *profile, const struct spelling *spelling,
 		     const struct flamegraph_options *options, FILE *out);
+
+struct comparison;
+
+/* The same for two profiles. A frame is as wide as both sides together, so none vanishes. */
+int flamegraph_write_comparison(const struct comparison *comparison,
+				const struct spelling *spelling,
+				const struct flamegraph_options *options, FILE *out);

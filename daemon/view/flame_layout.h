@@ -1,0 +1,42 @@
+/* Where each frame of a flame graph goes. Shared by the parts that write the SVG. */
+#pragma once
+
+#include "view/call_tree.h"
+#include "view/comparison.h"
+#include "view/flamegraph.h"
+
+#define FLAME_DEFAULT_WIDTH 1200
+#define FLAME_MARGIN 16
+#define FLAME_DEPTH_LIMIT 2000
+
+struct flame_place {
+	uint32_t node;
+	bool drawn;
+	double start; /* the weight to its left */
+};
+
+struct flame_layout {
+	const struct flamegraph_options *options;
+	const struct comparison *comparison; /* NULL for one profile */
+	struct measure measure; /* of the one profile */
+
+	struct stack_list list;
+	struct call_tree tree;
+	VECTOR(struct flame_place) places; /* every node, row by row from the root */
+	unsigned width; /* of the picture */
+	double pixels; /* for a weight of 1 */
+	double min_pixels, min_share; /* as asked for; one of them is 0 */
+	size_t frame_limit;
+	uint32_t rows; /* that have a frame drawn */
+	bool too_deep, too_many; /* frames wide enough were left out */
+};
+
+/* Pixels, or a percentage with %. Returns 0 or -EINVAL. */
+int flame_parse_min_width(const char *text, double *pixels, double *share);
+
+/* Call with the first three members set and the list filled. */
+void flame_layout_place(struct flame_layout *layout);
+void flame_layout_release(struct flame_layout *layout);
+
+/* The class that colours a frame of a comparison: "same", "up1" to "up4", "gone" and so on. */
+const char *flame_change_class(const struct comparison *comparison, const struct call_node *node);

@@ -1,0 +1,21 @@
+/* The facts about a profile that head a table or a flame graph. */
+#pragma once
+
+#include "base/buffer.h"
+#include "view/measure.h"
+
+struct summary {
+	const char *host; /* the profile's string; "" if there is none or more than one */
+	uint64_t lost, truncated; /* samples */
+	double total; /* as stored */
+};
+
+struct summary summary_of(const struct profile *profile, const struct measure *measure);
+
+/* Appends "12,345 samples, 12.4 s of CPU". */
+void summary_describe_total(const struct profile *profile, const struct measure *measure,
+			    struct buffer *text);
+
+/* Appends the total, the time range, how much of it was covered, and the losses. */
+void summary_describe(const struct profile *profile, const struct measure *measure,
+		      const char *separator, struct buffer *text);
