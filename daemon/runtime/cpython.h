@@ -5,8 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/vector.h"
 #include "runtime/cpython_build.h"
+#include "runtime/cpython_weave.h"
 
 struct bpf_object;
 struct cpython;
@@ -23,25 +23,14 @@ void cpython_remove_build(struct cpython *python, uint64_t file_id);
 /* Takes in a RECORD_PYTHON_CODE. */
 void cpython_add_code(struct cpython *python, const void *record, size_t size);
 
-struct native_frame {
-	const char *name; /* of the function itself, not one that it inlines; NULL if it has none */
-	uint64_t file_id, file_offset;
-	uint32_t stack_pointer;
-};
-
-struct merged_frame {
-	int native; /* a place among the native frames, or -1 for the Python frame below */
-	const char *name, *file; /* valid until the next cpython_add_code() */
-	uint32_t line, start_line;
-};
-DEFINE_VECTOR(merged_frames, struct merged_frame);
-
 /*
  * Weaves a RECORD_PYTHON_STACK into its sample's native frames, replacing `merged`. Both lists are
- * innermost first. Returns false if Python frames were cut off at the outer end.
+ * innermost first; `whole` says that the native one reached its root. The record is aligned to 8
+ * bytes. Returns false if Python frames were cut off at the outer end.
  */
 bool cpython_merge(struct cpython *python, const void *record, size_t size,
-		   const struct native_frame *native, size_t count, struct merged_frames *merged);
+		   const struct native_frame *native, size_t count, bool whole,
+		   struct merged_frames *merged);
 
 void cpython_report(const struct cpython *python,
 		    void (*gauge)(const char *name, uint64_t value, void *context), void *context);
