@@ -2,10 +2,12 @@ VERSION := 0.1.0
 PREFIX ?= /usr/local
 BUILD ?= build
 CLANG ?= clang
-BPFTOOL ?= $(firstword $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool) bpftool)
+# Ubuntu's /usr/sbin/bpftool is a wrapper that wants the running kernel's tools.
+BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool) \
+	$(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool) bpftool)
 ARCH ?= $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 
-PACKAGES := libbpf libelf libdw zlib liblzma libzstd libsystemd libseccomp jansson inih ncursesw
+PACKAGES := libbpf libelf libdw zlib liblzma libzstd libsystemd libseccomp jansson ncursesw
 CFLAGS ?= -O2 -g
 # `make WERROR=1` turns warnings into errors, as the tests do.
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \

@@ -60,7 +60,7 @@ static inline void *vector_grown(void *items, size_t *capacity, size_t needed, s
 	} while (0)
 
 #define vector_for_each(item, v)                                                                   \
-	for (typeof((v)->items) item = (v)->items; (item) && (item) < (v)->items + (v)->count;     \
+	for (typeof(*(v)->items) *item = (v)->items; (item) && (item) < (v)->items + (v)->count;   \
 	     (item)++)
 
 DEFINE_VECTOR(id_vector, uint32_t);

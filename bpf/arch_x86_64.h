@@ -1,0 +1,72 @@
+/* Where x86-64 keeps a task's registers, and when they describe its user stack. */
+#pragma once
+
+#include "common.h"
+
+#define USER_64_BIT_SEGMENT 0x33
+#define SYSCALL_INSTRUCTION 0x050f
+#define SYSCALL_CLONE 56
+#define SYSCALL_EXECVE 59
+#define SYSCALL_EXECVEAT 322
+#define SYSCALL_CLONE3 435
+
+static __always_inline bool arch_interrupted_user(struct bpf_perf_event_data *event)
+{
+	__u64 segment = event->regs.cs;
+	OPAQUE(segment);
+	return segment & 3;
+}
+
+/* Interrupt handlers and the softirqs that follow them run on a stack of their own. */
+static __always_inline bool arch_interrupted_interrupt(struct bpf_perf_event_data *event,
+						       struct task_struct *task)
+{
+	__u64 sp = event->regs.rsp;
+	return sp < (__u64)task->stack || sp > (__u64)bpf_task_pt_regs(task);
+}
+
+/* Half-way through execve, the old program's registers meet the new program's memory. */
+static __always_inline bool arch_replaced_by_exec(const struct pt_regs *regs,
+						  struct task_struct *task)
+{
+	if (regs->orig_rax != SYSCALL_EXECVE && regs->orig_rax != SYSCALL_EXECVEAT)
+		return false;
+	__u16 instruction = 0;
+	bpf_probe_read_user(&instruction, sizeof(instruction), (void *)(regs->rip - 2));
+	return !task->mm->start_code || regs->rcx != regs->rip ||
+	       instruction != SYSCALL_INSTRUCTION;
+}
+
+/* A new thread that has yet to leave the kernel has its parent's pc, and an empty stack. */
+static __always_inline bool arch_thread_unborn(const struct pt_regs *regs)
+{
+	return !regs->rax &&
+	       (regs->orig_rax == SYSCALL_CLONE3 || (regs->orig_rax == SYSCALL_CLONE && regs->rsi));
+}
+
+/* Fills in the state of the innermost user frame, unless the stack ends before it. */
+static __always_inline enum stack_end arch_user_state(struct sample_scratch *scratch,
+						      struct task_struct *task)
+{
+	struct pt_regs *regs = &scratch->user_registers;
+	if (bpf_probe_read_kernel(regs, sizeof(*regs), (void *)bpf_task_pt_regs(task)))
+		return CUT_REGISTER;
+	/* io_uring's workers have memory, but never run in it. */
+	if (!regs->rip || arch_replaced_by_exec(regs, task) || arch_thread_unborn(regs))
+		return STACK_WHOLE;
+	if ((__u16)regs->cs != USER_64_BIT_SEGMENT)
+		return CUT_32_BIT;
+
+	struct unwind_state *state = &scratch->state;
+	__u64 *to = state->registers;
+	to[0] = regs->rax, to[1] = regs->rdx, to[2] = regs->rcx, to[3] = regs->rbx;
+	to[4] = regs->rsi, to[5] = regs->rdi, to[6] = regs->rbp, to[7] = regs->rsp;
+	to[8] = regs->r8, to[9] = regs->r9, to[10] = regs->r10, to[11] = regs->r11;
+	to[12] = regs->r12, to[13] = regs->r13, to[14] = regs->r14, to[15] = regs->r15;
+	state->known = (1 << ARCH_REGISTERS) - 1;
+	state->pc = regs->rip;
+	/* A system call, like any call, may be the last instruction of its function. */
+	state->interrupted = (__s64)regs->orig_rax < 0 || regs->rcx != regs->rip;
+	state->code = 0;
+	return STACK_GOES_ON;
+}

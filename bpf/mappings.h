@@ -1,0 +1,157 @@
+/*
+ * Finds the file behind an address by walking the kernel's own tree of mappings. No lock is held,
+ * so the tree may change under us: a result counts only if it covers the address in this process.
+ */
+#pragma once
+
+#include "common.h"
+
+#define MAPPING_NOT_CODE (-1)
+#define MAPPING_NO_ROOM (-2)
+
+#define TREE_MAX_DEPTH 8
+/* A node is a parent, then its pivots, then one more slot than pivots. */
+#define TREE_WIDE_PIVOTS 15
+#define TREE_NARROW_PIVOTS 9
+
+static __always_inline void read_time(const struct timespec64 *time, __s64 *seconds, __u32 *ns)
+{
+	*seconds = BPF_CORE_READ(time, tv_sec);
+	*ns = BPF_CORE_READ(time, tv_nsec);
+}
+
+static __always_inline void read_identity(struct file *file, struct file_identity *identity)
+{
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
+	identity->inode = BPF_CORE_READ(inode, i_ino);
+	identity->size = BPF_CORE_READ(inode, i_size);
+	identity->device = BPF_CORE_READ(inode, i_sb, s_dev);
+	identity->generation = BPF_CORE_READ(inode, i_generation);
+
+	struct inode___6_1 *old = (void *)inode;
+	struct inode___6_7 *hidden = (void *)inode;
+	if (bpf_core_field_exists(inode->i_mtime_sec)) {
+		identity->mtime_seconds = BPF_CORE_READ(inode, i_mtime_sec);
+		identity->mtime_ns = BPF_CORE_READ(inode, i_mtime_nsec);
+		identity->ctime_seconds = BPF_CORE_READ(inode, i_ctime_sec);
+		identity->ctime_ns = BPF_CORE_READ(inode, i_ctime_nsec) & ~I_CTIME_QUERIED;
+		return;
+	}
+	if (bpf_core_field_exists(old->i_mtime))
+		read_time(&old->i_mtime, &identity->mtime_seconds, &identity->mtime_ns);
+	else
+		read_time(&hidden->__i_mtime, &identity->mtime_seconds, &identity->mtime_ns);
+	if (bpf_core_field_exists(old->i_ctime))
+		read_time(&old->i_ctime, &identity->ctime_seconds, &identity->ctime_ns);
+	else
+		read_time(&hidden->__i_ctime, &identity->ctime_seconds, &identity->ctime_ns);
+}
+
+/* The change time is part of it: a file can be rewritten and given back its modification time. */
+static __always_inline __u64 hash_identity(const struct file_identity *identity)
+{
+	__u64 hash = mix(settings.seeds[0], (__u64)identity->device << 32 | identity->generation);
+	hash = mix(mix(hash, identity->inode), identity->size);
+	hash = mix(mix(hash, identity->mtime_seconds), identity->ctime_seconds);
+	return mix(hash, (__u64)identity->mtime_ns << 32 | identity->ctime_ns) | 1ull << 63;
+}
+
+/* Goes down from the node in `found_area`. Returns 1 at a leaf, -1 on failure, else 0. */
+__noinline int descend_tree(struct sample_scratch *scratch, __u64 address)
+{
+	if (!scratch)
+		return -1;
+	__u64 *node = scratch->tree_node;
+	__u64 type = scratch->found_area >> 3 & 15;
+	if (bpf_probe_read_kernel(node, sizeof(scratch->tree_node),
+				  (void *)(scratch->found_area & ~0xffull)))
+		return -1;
+
+	bool narrow = type == bpf_core_enum_value(enum maple_type, maple_arange_64);
+	__u64 pivots = narrow ? TREE_NARROW_PIVOTS : TREE_WIDE_PIVOTS;
+	__u64 slot = 0;
+	/* A pivot is the last address of its slot; zero ends a node that is not full. */
+	for (; slot < pivots && node[1 + slot]; slot++) {
+		if (address <= node[1 + slot]) {
+			scratch->found.end = node[1 + slot] + 1;
+			break;
+		}
+		scratch->found.start = node[1 + slot] + 1;
+	}
+	scratch->found_area = node[(1 + pivots + slot) & 31];
+	return type == bpf_core_enum_value(enum maple_type, maple_leaf_64);
+}
+
+/* Sets `found`, and `found_area` to its vm_area_struct or to 0. Returns whether it is mapped. */
+__noinline int find_area(struct sample_scratch *scratch, __u64 address)
+{
+	if (!scratch)
+		return 0;
+	scratch->tree_walks++;
+	scratch->found = (struct address_range){ 0, ~0ull };
+	scratch->found_area = scratch->tree_root;
+
+	int reached = 0;
+	for (int depth = 0; depth < TREE_MAX_DEPTH && !reached; depth++)
+		reached = descend_tree(scratch, address);
+	struct vm_area_struct *area = (void *)scratch->found_area;
+	if (reached == 1 && !area)
+		return 0;
+
+	scratch->found.start = BPF_CORE_READ(area, vm_start);
+	scratch->found.end = BPF_CORE_READ(area, vm_end);
+	if (reached == 1 && (__u64)BPF_CORE_READ(area, vm_mm) == scratch->mm &&
+	    scratch->found.start <= address && address < scratch->found.end)
+		return 1;
+	scratch->found = (struct address_range){ address, address + 1 };
+	return 0;
+}
+
+/* Looks in the tree. Returns a place in `mappings`, or MAPPING_NOT_CODE or MAPPING_NO_ROOM. */
+__noinline int add_mapping(struct sample_scratch *scratch, __u64 address)
+{
+	if (!scratch)
+		return MAPPING_NOT_CODE;
+	bool mapped = find_area(scratch, address);
+	struct vm_area_struct *area = (void *)scratch->found_area;
+	if (!mapped || !(BPF_CORE_READ(area, vm_flags) & VM_EXEC))
+		return MAPPING_NOT_CODE;
+
+	__u64 place = scratch->sample.mapping_count;
+	OPAQUE(place);
+	if (place >= SAMPLE_MAX_MAPPINGS)
+		return MAPPING_NO_ROOM;
+	scratch->sample.mapping_count++;
+
+	struct file *file = BPF_CORE_READ(area, vm_file);
+	struct sample_mapping *mapping = &scratch->mappings[place];
+	scratch->mapping_files[place] = (__u64)file;
+	mapping->start = scratch->found.start;
+	mapping->end = scratch->found.end;
+	if (file) {
+		struct file_identity identity;
+		read_identity(file, &identity);
+		mapping->file_id = hash_identity(&identity);
+		mapping->file_offset = BPF_CORE_READ(area, vm_pgoff) * settings.page_size;
+	} else {
+		mapping->file_id =
+			mapping->start == scratch->vdso ? FILE_ID_VDSO : FILE_ID_ANONYMOUS;
+		mapping->file_offset = 0;
+	}
+	return (int)place;
+}
+
+/* Looks among the mappings that this sample has met. Returns a place in them, or -1. */
+__noinline int known_mapping(struct sample_scratch *scratch, __u64 address)
+{
+	if (!scratch)
+		return -1;
+	for (int place = 0; place < SAMPLE_MAX_MAPPINGS; place++) {
+		if (place >= SHARED_READ(scratch->sample.mapping_count))
+			break;
+		const struct sample_mapping *mapping = &scratch->mappings[place];
+		if (address - mapping->start < mapping->end - mapping->start)
+			return place;
+	}
+	return -1;
+}

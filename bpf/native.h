@@ -1,0 +1,101 @@
+/* Unwinds the user stack as far as the rule cache allows. */
+#pragma once
+
+#include "mappings.h"
+#include "rule_cache.h"
+#include "unwinder.h"
+
+struct rule_cache rule_cache = {};
+
+/* No window starts here. */
+#define NO_WINDOW 1
+
+/* Reads the window around an address. Returns 0 if it cannot. */
+__noinline int fill_window(struct unwind_memory *memory, __u64 address)
+{
+	if (!memory)
+		return 0;
+	__u64 which = address / STACK_WINDOW_SIZE % 2;
+	__u64 start = address - address % STACK_WINDOW_SIZE;
+	bool failed = bpf_probe_read_user(memory->words[which], STACK_WINDOW_SIZE, (void *)start);
+	memory->addresses[which] = failed ? NO_WINDOW : start;
+	return !failed;
+}
+
+UNWIND_INLINE int unwind_read(struct unwind_memory *memory, __u64 address, __u64 *word)
+{
+	__u64 which = address / STACK_WINDOW_SIZE % 2;
+	if (address % 8 || (memory->addresses[which] != address - address % STACK_WINDOW_SIZE &&
+			    !fill_window(memory, address)))
+		return 0;
+	*word = memory->words[which][address % STACK_WINDOW_SIZE / 8];
+	return 1;
+}
+
+__noinline int find_rule(struct sample_scratch *scratch, __u64 file_id, __u64 offset)
+{
+	return scratch && rule_cache_find(&rule_cache, file_id, offset, &scratch->rule);
+}
+
+__noinline int follow_rule(struct sample_scratch *scratch)
+{
+	if (!scratch)
+		return CUT_MEMORY;
+	return unwind_step(&scratch->state, &scratch->rule, &scratch->memory);
+}
+
+static __always_inline enum stack_end add_frame(struct sample_scratch *scratch, __u64 depth)
+{
+	struct unwind_state *state = &scratch->state;
+	__u64 address = unwind_address(state);
+	int place = known_mapping(scratch, address);
+	if (place < 0)
+		place = add_mapping(scratch, address);
+	if (place < 0)
+		return place == MAPPING_NO_ROOM ? CUT_MANY_MAPPINGS : CUT_NOT_CODE;
+
+	OPAQUE(place);
+	const struct sample_mapping *mapping =
+		&scratch->mappings[place & (SAMPLE_MAX_MAPPINGS - 1)];
+	bool found = true;
+	if (mapping->file_id == FILE_ID_ANONYMOUS)
+		scratch->rule.kind = UNWIND_NO_CFI;
+	else
+		found = find_rule(scratch, mapping->file_id,
+				  address - mapping->start + mapping->file_offset);
+
+	/* Only code without CFI needs its instructions looked at, and a miss may be such code. */
+	if (state->interrupted && (!found || scratch->rule.kind == UNWIND_NO_CFI))
+		bpf_probe_read_user(&state->code, sizeof(state->code), (void *)state->pc);
+	if (!found)
+		return STACK_MISSED;
+
+	scratch->frames[depth % SAMPLE_MAX_FRAMES] = (struct sample_frame){
+		.address = unwind_frame_address(state, &scratch->rule),
+		.stack_pointer = state->registers[ARCH_REGISTER_SP],
+		.mapping = place,
+	};
+	scratch->sample.frame_count = depth + 1;
+	return follow_rule(scratch);
+}
+
+__noinline int unwind_frame(struct sample_scratch *scratch, __u32 depth)
+{
+	if (!scratch)
+		return 1;
+	scratch->sample.end = add_frame(scratch, depth);
+	return scratch->sample.end != STACK_GOES_ON;
+}
+DEFINE_LOOP(unwind_frame);
+
+static __always_inline void unwind_native(struct sample_scratch *scratch, struct task_struct *task)
+{
+	scratch->mm = (__u64)task->mm;
+	scratch->tree_root = (__u64)task->mm->mm_mt.ma_root;
+	scratch->vdso = (__u64)task->mm->context.vdso;
+	scratch->memory.addresses[0] = scratch->memory.addresses[1] = NO_WINDOW;
+
+	unwind_frame_loop(scratch, SAMPLE_MAX_FRAMES);
+	if (scratch->sample.end == STACK_GOES_ON)
+		scratch->sample.end = CUT_TOO_DEEP;
+}

@@ -1,0 +1,56 @@
+/* The settings and the state that the sampler and the daemon share, besides the rule cache. */
+#pragma once
+
+#include "records.h"
+
+#define SHARED_READ(value) (*(const volatile typeof(value) *)&(value))
+
+/* A recording's id is a serial number times this, plus its slot. */
+#define RECORDING_SLOTS 8
+
+#define PID_LIMIT (1 << 22)
+
+/* Fixed before loading, so that the verifier drops what is not used. */
+struct sampler_settings {
+	__u64 seeds[2]; /* secret, so that nobody can make a file pass for another */
+	__u32 pid_namespace; /* the inode number; 0 for the host's */
+	__u32 ring_size;
+	__u32 only_followed; /* sample only the processes in the map `followed` */
+	__u32 page_size;
+};
+
+#define ANNOUNCED_SLOTS 8192
+/* Set in a process's announced key by the daemon: SELECT does not want it. */
+#define PROCESS_REJECTED 1
+
+/* Where a key is kept once its record has been sent. Clearing the slot has it sent again. */
+static inline __u32 announced_slot(__u64 key)
+{
+	return (key >> 32) % ANNOUNCED_SLOTS;
+}
+
+/* These only ever rise. */
+struct recording_counts {
+	__u64 lost; /* for want of room in the ring; rises after the map `lost` */
+	__u64 skipped; /* ticks that the kernel left out while a wanted process ran */
+	__u64 paused_ns; /* long gaps between ticks, summed over the CPUs */
+};
+
+struct sampler_shared {
+	__u64 announced_processes[ANNOUNCED_SLOTS];
+	__u64 announced_files[ANNOUNCED_SLOTS];
+	struct recording_counts counts[RECORDING_SLOTS];
+	__u64 woken_ns;
+};
+
+/* The map `lost`: samples that did not fit in the ring, by process. */
+struct lost_key {
+	__u64 process_key;
+	__u32 recording;
+	__u32 pid;
+};
+
+struct lost_samples {
+	__u64 count;
+	char comm[COMM_SIZE];
+};
