@@ -1,0 +1,131 @@
+#include "history/tables.h"
+
+#include "base/text.h"
+#include "profile/profile.h"
+
+const struct table_shape table_shapes[TABLE_COUNT] = {
+	[TABLE_STRINGS] = { 1, { TABLE_NONE } },
+	[TABLE_BINARIES] = { 2, { TABLE_STRINGS, TABLE_STRINGS } },
+	[TABLE_FUNCTIONS] = { 5,
+			      { TABLE_STRINGS, TABLE_STRINGS, TABLE_NONE, TABLE_BINARIES,
+				TABLE_NONE } },
+	[TABLE_FRAMES] = { 3, { TABLE_FUNCTIONS, TABLE_NONE, TABLE_NONE } },
+	[TABLE_STACKS] = { 2, { TABLE_STACKS, TABLE_FRAMES } },
+	[TABLE_LABELS] = { 3, { TABLE_LABELS, TABLE_STRINGS, TABLE_STRINGS } },
+	[TABLE_SERIES] = { 2, { TABLE_STACKS, TABLE_LABELS } },
+};
+
+static const uint32_t empty_entry[TABLE_MAX_WIDTH];
+
+void tables_init(struct tables *tables)
+{
+	*tables = (struct tables){};
+	vector_push(&tables->text, '\0');
+	for (enum table table = 0; table < TABLE_COUNT; table++)
+		for (unsigned column = 0; column < table_shapes[table].width; column++)
+			vector_push(&tables->cells[table], 0);
+}
+
+void tables_release(struct tables *tables)
+{
+	buffer_release(&tables->text);
+	for (enum table table = 0; table < TABLE_COUNT; table++) {
+		id_vector_release(&tables->cells[table]);
+		hash_table_release(&tables->index[table]);
+	}
+}
+
+size_t tables_memory(const struct tables *tables)
+{
+	size_t bytes = tables->text.capacity;
+	for (enum table table = 0; table < TABLE_COUNT; table++)
+		bytes += tables->cells[table].capacity * sizeof(uint32_t) +
+			 tables->index[table].mask * sizeof(struct hash_slot);
+	return bytes;
+}
+
+uint32_t tables_intern_string(struct tables *tables, const char *text)
+{
+	if (!*text)
+		return 0;
+	size_t length = strlen(text);
+	uint64_t hash = hash_bytes(text, length);
+	hash_for_each_match (id, &tables->index[TABLE_STRINGS], hash)
+		if (text_equal(tables_string(tables, id), text))
+			return id;
+
+	uint32_t added = tables_count(tables, TABLE_STRINGS);
+	vector_push(&tables->cells[TABLE_STRINGS], tables->text.count);
+	buffer_add(&tables->text, text, length + 1);
+	hash_insert(&tables->index[TABLE_STRINGS], hash, added);
+	return added;
+}
+
+static uint64_t hash_entry(enum table table, const uint32_t *entry)
+{
+	unsigned width = table_shapes[table].width;
+	return width == 2 ? hash_pair(entry[0], entry[1])
+			  : hash_bytes(entry, width * sizeof(*entry));
+}
+
+static bool entries_equal(enum table table, const uint32_t *a, const uint32_t *b)
+{
+	for (unsigned column = 0; column < table_shapes[table].width; column++)
+		if (a[column] != b[column])
+			return false;
+	return true;
+}
+
+static uint32_t find_hashed(const struct tables *tables, enum table table, const uint32_t *entry,
+			    uint64_t hash)
+{
+	hash_for_each_match (id, &tables->index[table], hash)
+		if (entries_equal(table, tables_entry(tables, table, id), entry))
+			return id;
+	return 0;
+}
+
+uint32_t tables_find(const struct tables *tables, enum table table, const uint32_t *entry)
+{
+	return find_hashed(tables, table, entry, hash_entry(table, entry));
+}
+
+uint32_t tables_intern(struct tables *tables, enum table table, const uint32_t *entry)
+{
+	uint64_t hash = hash_entry(table, entry);
+	uint32_t id = find_hashed(tables, table, entry, hash);
+	if (id || entries_equal(table, entry, empty_entry))
+		return id;
+
+	unsigned width = table_shapes[table].width;
+	id = tables_count(tables, table);
+	memcpy(vector_extend(&tables->cells[table], width), entry, width * sizeof(*entry));
+	hash_insert(&tables->index[table], hash, id);
+	return id;
+}
+
+uint32_t tables_intern_marker(struct tables *tables, const char *name)
+{
+	uint32_t function[TABLE_MAX_WIDTH] = {
+		[FUNCTION_NAME] = tables_intern_string(tables, name), [FUNCTION_KIND] = FRAME_MARKER
+	};
+	uint32_t frame[TABLE_MAX_WIDTH] = { tables_intern(tables, TABLE_FUNCTIONS, function) };
+	return tables_intern(tables, TABLE_FRAMES, frame);
+}
+
+const char *tables_label(const struct tables *tables, uint32_t labels, const char *key)
+{
+	while (labels) {
+		const uint32_t *entry = tables_entry(tables, TABLE_LABELS, labels);
+		if (text_equal(tables_string(tables, entry[LABELS_KEY]), key))
+			return tables_string(tables, entry[LABELS_VALUE]);
+		labels = entry[LABELS_PARENT];
+	}
+	return "";
+}
+
+bool label_is_identity(const char *key)
+{
+	return text_equal(key, LABEL_PID) || text_equal(key, LABEL_THREAD) ||
+	       text_equal(key, "ancestors");
+}
