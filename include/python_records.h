@@ -16,7 +16,7 @@ struct python_text {
 };
 
 /*
- * RECORD_PYTHON_CODE. The data is the name, the file and a piece of the line table, each starting
+ * RECORD_PYTHON_CODE. Followed by the file, the name and a piece of the line table, each starting
  * at a multiple of 8. A long table takes several records, in order.
  */
 struct python_code_record {
@@ -28,7 +28,6 @@ struct python_code_record {
 	__u32 lines_total; /* the size of the whole table, which may be more than is sent */
 	__u32 lines_offset, lines_size; /* of this piece */
 	__u32 padding;
-	__u8 data[];
 };
 
 #define PYTHON_PADDED(size) (((size) + 7) & ~7u)
@@ -57,11 +56,11 @@ enum python_stack_flag {
 	PYTHON_STACK_SUBINTERPRETERS = 4, /* the process has several interpreters */
 };
 
-/* RECORD_PYTHON_STACK. Each thread state's frames are innermost first; foreign ones come last. */
+/* RECORD_PYTHON_STACK. Followed by each thread state's frames, innermost first, foreign ones last.
+ */
 struct python_stack_record {
 	struct record_header header;
 	__u64 file_id; /* of the interpreter */
 	__u32 flags;
 	__u32 frame_count;
-	struct python_frame frames[];
 };

@@ -151,7 +151,7 @@ void cpython_add_code(struct cpython *python, const void *record, size_t size)
 static bool is_well_formed(const struct python_stack_record *stack, size_t size)
 {
 	return size >= sizeof(*stack) && stack->frame_count <= PYTHON_MAX_FRAMES &&
-	       stack->frame_count <= (size - sizeof(*stack)) / sizeof(*stack->frames);
+	       stack->frame_count <= (size - sizeof(*stack)) / sizeof(struct python_frame);
 }
 
 bool cpython_merge(struct cpython *python, const void *record, size_t size,
@@ -170,6 +170,7 @@ bool cpython_merge(struct cpython *python, const void *record, size_t size,
 
 	struct weave_input input = {
 		.python = stack,
+		.frames = (const struct python_frame *)(stack + 1),
 		.native = native,
 		.native_count = count,
 		.native_whole = whole,

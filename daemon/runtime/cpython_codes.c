@@ -118,8 +118,8 @@ void cpython_codes_add(struct cpython_codes *codes, const void *record, size_t s
 	struct cursor data = cursor_over(record, size);
 	struct python_code_record head = {};
 	cursor_copy(&data, &head, sizeof(head));
-	struct cursor name = take_text(&data, &head.name);
 	struct cursor file = take_text(&data, &head.file);
+	struct cursor name = take_text(&data, &head.name);
 	struct cursor piece = cursor_split(&data, head.lines_size);
 	if (data.failed)
 		return;

@@ -96,8 +96,7 @@ static void place_frames(struct weave *weave, size_t first, size_t end, size_t n
 static size_t count_own_frames(const struct weave *weave)
 {
 	size_t own = 0;
-	while (own < weave->pythons &&
-	       !(weave->input->python->frames[own].flags & PYTHON_FRAME_FOREIGN))
+	while (own < weave->pythons && !(weave->input->frames[own].flags & PYTHON_FRAME_FOREIGN))
 		own++;
 	return own;
 }
@@ -108,7 +107,7 @@ static size_t count_own_frames(const struct weave *weave)
  */
 static void place_by_anchors(struct weave *weave)
 {
-	const struct python_frame *frames = weave->input->python->frames;
+	const struct python_frame *frames = weave->input->frames;
 	size_t own = count_own_frames(weave), first = 0, native = 0;
 	place_frames(weave, 0, own, weave->natives);
 
@@ -215,7 +214,7 @@ static void hide_interpreter(struct weave *weave)
 /* Returns false if the frame has no name. */
 static bool add_python_frame(const struct weave *weave, size_t python, struct merged_frames *merged)
 {
-	const struct python_frame *frame = &weave->input->python->frames[python];
+	const struct python_frame *frame = &weave->input->frames[python];
 	const struct cpython_code *code = cpython_codes_find(weave->input->codes, frame->code);
 	struct merged_frame named = { .native = -1, .name = CPYTHON_UNKNOWN_NAME, .file = "" };
 	if (code) {

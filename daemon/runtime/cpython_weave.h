@@ -29,6 +29,7 @@ DEFINE_VECTOR(merged_frames, struct merged_frame);
 /* One sample. Both stacks are innermost first. */
 struct weave_input {
 	const struct python_stack_record *python;
+	const struct python_frame *frames;
 	const struct native_frame *native;
 	size_t native_count;
 	bool native_whole;
