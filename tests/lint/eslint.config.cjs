@@ -13,6 +13,6 @@ module.exports = [
       "prefer-const": "error",
     },
   },
-  { files: ["daemon/**"], languageOptions: { sourceType: "script", globals: globals.browser } },
+  { files: ["daemon/**"], languageOptions: { globals: globals.browser } },
   { files: ["tests/**"], languageOptions: { globals: { ...globals.node, ...globals.browser } } },
 ];

@@ -11,8 +11,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 FOLDERS = [".ci", "bpf", "daemon", "include", "packaging", "tests"]
-TOOLS = Path("build/tools").absolute()
-NODE_MODULES = TOOLS / "node/node_modules"
 # Each release of clang-format lays code out a little differently.
 CLANG_FORMAT = "clang-format-14"
 CLANG_TIDY = shutil.which("clang-tidy-14") or "clang-tidy"
@@ -44,7 +42,9 @@ def linters() -> list[Linter]:
         Linter("ruff check", r".*\.py", ["ruff", "check", "--quiet"]),
         Linter("ruff format", r".*\.py", ["ruff", "format", "--diff", "--quiet"]),
         Linter(
-            "mypy", r"(packaging/.*|tests/(lint/.*|run|vm/(?!test_|conftest).*))\.py", mypy.split()
+            "mypy",
+            r"(packaging/.*|tests/(lint/.*|stages|vm/(?!test_|conftest).*))\.py",
+            mypy.split(),
         ),
         Linter("eslint", r".*\.[cm]?js", ["eslint", "--config", "tests/lint/eslint.config.cjs"]),
         Linter("tsc", r"daemon/.*\.js", tsc.split()),
@@ -89,8 +89,6 @@ def main() -> int:
     for name in sys.argv[1:]:
         if not Path(name).exists():
             sys.exit(f"lint: {name}: no such file or folder")
-    os.environ["PATH"] = f"{TOOLS}/venv/bin:{NODE_MODULES}/.bin:{os.environ['PATH']}"
-    os.environ["NODE_PATH"] = str(NODE_MODULES)
     files = {str(path): typed_name(path) for path in find_files(sys.argv[1:] or FOLDERS)}
 
     passed = failed = skipped = 0
