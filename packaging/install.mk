@@ -1,0 +1,42 @@
+# `make install` writes under $(DESTDIR)$(PREFIX) and nowhere else.
+BINDIR ?= $(PREFIX)/bin
+DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
+DOCDIR ?= $(DATADIR)/doc/flamed
+ZSHDIR ?= $(DATADIR)/zsh/site-functions
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+SYSUSERSDIR ?= $(PREFIX)/lib/sysusers.d
+
+MAN_PAGES := $(patsubst packaging/%.scd,$(BUILD)/%,$(wildcard packaging/man/*.scd))
+PRINT_UNIT = sed 's|@BINDIR@|$(BINDIR)|' packaging/systemd/flamed.service.in
+
+.PHONY: man install install-program install-service uninstall
+man: $(MAN_PAGES)
+
+$(BUILD)/man/%: packaging/man/%.scd
+	@mkdir -p $(@D)
+	scdoc < $< > $@
+
+install: install-program install-service
+
+install-program: all man
+	install -Dm755 $(BUILD)/flamed "$(DESTDIR)$(BINDIR)/flamed"
+	install -Dm644 $(BUILD)/man/flamed.1 "$(DESTDIR)$(MANDIR)/man1/flamed.1"
+	install -Dm644 $(BUILD)/man/flamed.conf.5 "$(DESTDIR)$(MANDIR)/man5/flamed.conf.5"
+	install -Dm644 packaging/completion/flamed.bash \
+		"$(DESTDIR)$(DATADIR)/bash-completion/completions/flamed"
+	install -Dm644 packaging/completion/flamed.zsh "$(DESTDIR)$(ZSHDIR)/_flamed"
+	install -Dm644 packaging/flamed.conf "$(DESTDIR)$(DOCDIR)/examples/flamed.conf"
+	install -Dm644 -t "$(DESTDIR)$(DOCDIR)/docs" $(wildcard docs/*.*)
+	install -m644 $(wildcard README.md) LICENSE "$(DESTDIR)$(DOCDIR)"
+
+install-service:
+	$(PRINT_UNIT) | install -Dm644 /dev/stdin "$(DESTDIR)$(UNITDIR)/flamed.service"
+	install -Dm644 packaging/systemd/flamed.sysusers "$(DESTDIR)$(SYSUSERSDIR)/flamed.conf"
+
+uninstall:
+	rm -f "$(DESTDIR)$(BINDIR)/flamed" "$(DESTDIR)$(MANDIR)/man1/flamed.1" \
+		"$(DESTDIR)$(MANDIR)/man5/flamed.conf.5" "$(DESTDIR)$(ZSHDIR)/_flamed" \
+		"$(DESTDIR)$(DATADIR)/bash-completion/completions/flamed" \
+		"$(DESTDIR)$(UNITDIR)/flamed.service" "$(DESTDIR)$(SYSUSERSDIR)/flamed.conf"
+	rm -rf "$(DESTDIR)$(DOCDIR)"
