@@ -1,0 +1,61 @@
+"""One guest for each kernel, shared by all the tests: a boot takes longer than most of them."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from harness.compiler import compile_workload
+from harness.needs import need_root, need_tools
+from harness.paths import FLAMED, ROOT, WORKLOADS
+from harness.processes import run
+from vm.guest import Guest
+from vm.image import get_image
+from vm.kernels import SERIES, Kernel, Unavailable, get_kernel
+
+
+@pytest.fixture(scope="session")
+def package() -> Path:
+    """The .deb. Install it only in a guest."""
+    need_tools("dh", "dpkg-buildpackage", "scdoc")
+    run("make", "-C", ROOT, "deb", f"BUILD={FLAMED.parent.relative_to(ROOT)}")
+    return max(FLAMED.parent.glob("flamed_*.deb"), key=lambda path: path.stat().st_mtime)
+
+
+@pytest.fixture(scope="session")
+def programs(tmp_path_factory: pytest.TempPathFactory) -> list[Path]:
+    directory = tmp_path_factory.mktemp("workloads")
+    sources = ["spin.c", "bpf_loop.c", "udp_flood.c"]
+    compiled = [compile_workload(directory, source) for source in sources]
+    return [FLAMED, WORKLOADS / "guest_load.py", *compiled]
+
+
+def offered_kernels() -> list[Kernel]:
+    kernels = []
+    for series in SERIES:
+        with contextlib.suppress(Unavailable):
+            kernels.append(get_kernel(series))
+    return kernels
+
+
+@pytest.fixture(scope="session", params=SERIES)
+def guest(
+    request: pytest.FixtureRequest,
+    package: Path,
+    programs: list[Path],
+    tmp_path_factory: pytest.TempPathFactory,
+) -> Iterator[Guest]:
+    """Has the programs in /opt, and four CPUs, of which 2 is isolated and 3 is nohz_full."""
+    need_root()
+    try:
+        kernel = get_kernel(request.param)
+        disk = get_image(offered_kernels(), package)
+    except Unavailable as reason:
+        pytest.skip(str(reason))
+    scratch = tmp_path_factory.mktemp("guest")
+    with Guest(kernel, disk, scratch, "isolcpus=2 nohz_full=3", cpus=4) as booted:
+        assert booted.output("uname -r").startswith(f"{request.param}.")
+        for program in programs:
+            booted.put(program, f"/opt/{program.name}")
+        yield booted

@@ -1,0 +1,4 @@
+# `make test-vm K=6.12` runs the tests whose names match.
+.PHONY: test-vm
+test-vm: all
+	FLAMED=$(abspath $(BUILD)/flamed) python3 -m pytest tests/vm $(if $(K),-k '$(K)')
