@@ -4,9 +4,6 @@
 #include "cli/options.h"
 #include "profile/merge.h"
 
-#define DEFAULT_PROFILE "flamed.pb.gz"
-#define PREVIOUS_PROFILE "flamed.pb.gz.old"
-
 struct input_options {
 	const char *sample_type; /* which of a pprof file's values is shown */
 	const char *first_frame; /* of a collapsed line: "comm", "function", or NULL to guess */

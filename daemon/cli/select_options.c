@@ -53,7 +53,7 @@ static int set_where(void *field, const char *value, struct error *error)
 }
 
 const struct option_spec select_option_specs[] = {
-	{ "pid", 'p', "PID[,PID]", "these processes", set_pids },
+	{ "pid", 'p', "PID[,PID]", "these processes and their descendants", set_pids },
 	{ "comm", 0, "GLOB", "processes with this name", set_comm },
 	{ "unit", 0, "GLOB", "this systemd unit", set_unit },
 	{ "cgroup", 0, "GLOB", "this cgroup and those below it", set_cgroup },

@@ -60,10 +60,16 @@ static uint32_t take_line(const char *text, size_t *length)
 			break;
 		line += (text[start - 1] - '0') * scale;
 	}
-	if (!line || start < 2 || text[start - 1] != ':' || text[start] == '0')
+	if (start == *length || start < 2 || text[start - 1] != ':')
 		return 0;
 	*length = start - 1;
 	return line;
+}
+
+bool is_marker_name(const char *name)
+{
+	return text_equal(name, MARKER_TRUNCATED) || text_equal(name, MARKER_LOST) ||
+	       text_equal(name, MARKER_RARE);
 }
 
 bool is_python_file(const char *file)
@@ -107,9 +113,7 @@ uint32_t parse_frame(struct profile *profile, const char *text, size_t length)
 	take_source(profile, text, &length, &frame, &function);
 	function.name = profile_intern_bytes(profile, text, length);
 
-	const char *name = profile_string(profile, function.name);
-	if (function.kind == FRAME_NATIVE &&
-	    (text_equal(name, MARKER_TRUNCATED) || text_equal(name, MARKER_LOST)))
+	if (function.kind == FRAME_NATIVE && is_marker_name(profile_string(profile, function.name)))
 		function.kind = FRAME_MARKER;
 	frame.function = profile_intern_function(profile, &function);
 	return profile_intern_frame(profile, &frame);
@@ -130,14 +134,23 @@ void speller_release(struct speller *speller)
 	buffer_release(&speller->scratch);
 }
 
+/* Makes a name of what is in `scratch`, and empties that. */
+static uint32_t take_name(struct speller *speller)
+{
+	struct buffer *text = &speller->scratch;
+	if (speller->tidy)
+		speller->tidy(text);
+	uint32_t name = pool_intern(&speller->names, text->items, text->count);
+	text->count = 0;
+	return name;
+}
+
 uint32_t speller_frame(struct speller *speller, uint32_t frame)
 {
 	uint32_t *known = id_map_slot(&speller->frame_names, frame);
 	if (!*known) {
-		struct buffer *text = &speller->scratch;
-		text->count = 0;
-		spell_frame(speller->profile, frame, &speller->spelling, text);
-		*known = pool_intern(&speller->names, text->items, text->count) + 1;
+		spell_frame(speller->profile, frame, &speller->spelling, &speller->scratch);
+		*known = take_name(speller) + 1;
 	}
 	return *known - 1;
 }
@@ -149,7 +162,8 @@ static void push_label(struct speller *speller, struct id_vector *names, uint32_
 	uint32_t *known = id_map_slot(names, labels);
 	if (!*known) {
 		const char *value = profile_label(speller->profile, labels, key);
-		*known = *value ? pool_intern(&speller->names, value, strlen(value)) + 1 : none;
+		buffer_add_text(&speller->scratch, value);
+		*known = *value ? take_name(speller) + 1 : none;
 	}
 	if (*known != none)
 		vector_push(&speller->path, *known - 1);

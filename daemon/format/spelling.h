@@ -21,6 +21,7 @@ uint32_t parse_frame(struct profile *profile, const char *text, size_t length);
 
 /* Whether code from this source file is Python, as far as its name tells. */
 bool is_python_file(const char *file);
+bool is_marker_name(const char *name);
 
 /*
  * Spells each frame once, and gives frames that are spelt alike one name, an id in `names`.
@@ -29,6 +30,7 @@ bool is_python_file(const char *file);
 struct speller {
 	const struct profile *profile;
 	struct spelling spelling;
+	void (*tidy)(struct buffer *name); /* if set, it may change each name first */
 	struct pool names; /* read with pool_text() */
 	struct id_vector path; /* the result of speller_row() */
 

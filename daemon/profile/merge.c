@@ -45,8 +45,7 @@ static void add_header(struct profile *into, const struct profile *from)
 	if (from->end_ns > into->end_ns)
 		into->end_ns = from->end_ns;
 	into->covered_ns += from->covered_ns;
-	for (size_t i = 0; i < from->counters.count; i++) {
-		const struct profile_counter *counter = &from->counters.items[i];
+	vector_for_each (counter, &from->counters) {
 		profile_count(into, profile_string(from, counter->name), counter->count);
 	}
 }

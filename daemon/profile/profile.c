@@ -64,8 +64,7 @@ void profile_add_value_type(struct profile *profile, const char *name, const cha
 
 int profile_find_value_type(const struct profile *profile, const char *name, const char *unit)
 {
-	for (size_t i = 0; i < profile->value_types.count; i++) {
-		const struct profile_value_type *type = &profile->value_types.items[i];
+	vector_for_each (type, &profile->value_types) {
 		if (text_equal(profile_string(profile, type->name), name) &&
 		    text_equal(profile_string(profile, type->unit), unit))
 			return (int)(type - profile->value_types.items);
@@ -313,8 +312,7 @@ int64_t profile_total(const struct profile *profile, unsigned value)
 uint64_t profile_counted(const struct profile *profile, const char *prefix)
 {
 	uint64_t total = 0;
-	for (size_t i = 0; i < profile->counters.count; i++) {
-		const struct profile_counter *counter = &profile->counters.items[i];
+	vector_for_each (counter, &profile->counters) {
 		if (text_starts_with(profile_string(profile, counter->name), prefix))
 			total += counter->count;
 	}

@@ -27,10 +27,13 @@ enum frame_kind {
 #define MARKER_TRUNCATED "[truncated]"
 /* The whole stack of samples that were counted for their process but not captured. */
 #define MARKER_LOST "[lost]"
+/* Innermost in a stack whose rare leaf end the history has dropped. */
+#define MARKER_RARE "[rare]"
 
 /* Keys of labels. A label whose value is unknown is left out. */
 #define LABEL_COMM "comm"
 #define LABEL_PID "pid"
+#define LABEL_ANCESTORS "ancestors" /* pids from the parent upwards, separated by spaces */
 #define LABEL_THREAD "thread"
 #define LABEL_EXE "exe"
 #define LABEL_SCRIPT "script"
@@ -42,7 +45,8 @@ enum frame_kind {
 #define LABEL_HOST "host"
 
 /* Names of counters. All count samples, and all add up when profiles merge. */
-#define COUNTER_LOST "lost." /* followed by the cause */
+#define COUNTER_LOST "lost." /* followed by the cause; these samples are rows too */
+#define COUNTER_SKIPPED "skipped" /* ticks that the kernel left out, which are not rows */
 #define COUNTER_TRUNCATED "truncated." /* followed by the reason */
 #define COUNTER_TRUNCATED_IN "truncated_in." /* followed by the binary's file name */
 #define COUNTER_FINISHED_IN_KERNEL "finished_in_kernel"

@@ -17,16 +17,14 @@ void selection_add(struct selection *selection, const char *key, const char *pat
 
 void selection_copy(struct selection *to, const struct selection *from)
 {
-	for (size_t i = 0; i < from->terms.count; i++) {
-		const struct selection_term *term = &from->terms.items[i];
+	vector_for_each (term, &from->terms) {
 		selection_add(to, term->key, term->pattern);
 	}
 }
 
 void selection_release(struct selection *selection)
 {
-	for (size_t i = 0; i < selection->terms.count; i++) {
-		const struct selection_term *term = &selection->terms.items[i];
+	vector_for_each (term, &selection->terms) {
 		free(term->key);
 		free(term->pattern);
 	}
@@ -36,8 +34,7 @@ void selection_release(struct selection *selection)
 
 bool selection_has_key(const struct selection *selection, const char *key)
 {
-	for (size_t i = 0; i < selection->terms.count; i++) {
-		const struct selection_term *term = &selection->terms.items[i];
+	vector_for_each (term, &selection->terms) {
 		if (text_equal(term->key, key))
 			return true;
 	}
@@ -97,11 +94,19 @@ bool selection_term_matches(const struct selection_term *term, const char *value
 
 static bool key_matches(const struct selection *selection, const char *key, const char *value)
 {
-	for (size_t i = 0; i < selection->terms.count; i++) {
-		const struct selection_term *term = &selection->terms.items[i];
+	vector_for_each (term, &selection->terms) {
 		if (text_equal(term->key, key) && selection_term_matches(term, value))
 			return true;
 	}
+	return false;
+}
+
+static bool ancestor_matches(const struct selection *selection, const char *ancestors)
+{
+	AUTO_FREE char *list = xstrdup(ancestors ?: "");
+	for (char *rest = list; rest && *rest;)
+		if (key_matches(selection, LABEL_PID, strsep(&rest, " ")))
+			return true;
 	return false;
 }
 
@@ -109,13 +114,15 @@ bool selection_matches(const struct selection *selection,
 		       const char *(*label)(const char *key, void *context), void *context)
 {
 	const char *judged = NULL;
-	for (size_t i = 0; i < selection->terms.count; i++) {
-		const struct selection_term *term = &selection->terms.items[i];
+	vector_for_each (term, &selection->terms) {
 		if (judged && text_equal(judged, term->key))
 			continue;
 		judged = term->key;
 		const char *value = label(judged, context);
-		if (value && !key_matches(selection, judged, value))
+		if (!value || key_matches(selection, judged, value))
+			continue;
+		if (!text_equal(judged, LABEL_PID) ||
+		    !ancestor_matches(selection, label(LABEL_ANCESTORS, context)))
 			return false;
 	}
 	return true;

@@ -28,7 +28,7 @@ bool selection_term_matches(const struct selection_term *term, const char *value
 
 /*
  * `label` gives the value for a key: "" if there is none, or NULL to pass that key's terms because
- * the caller judges them elsewhere.
+ * the caller judges them elsewhere. A pid also selects its descendants, by the ancestors label.
  */
 bool selection_matches(const struct selection *selection,
 		       const char *(*label)(const char *key, void *context), void *context);
