@@ -8,6 +8,8 @@
 
 /* The two-sided 1 % point of the normal distribution. */
 #define NOISE_DEVIATIONS 2.576
+/* Amounts that differ by this share of their size differ only by rounding. */
+#define ROUNDING 1e-12
 
 static const char *const side_names[SIDE_COUNT] = { "first", "second" };
 
@@ -80,6 +82,13 @@ int comparison_start(struct comparison *comparison, const struct profile *before
 	return 0;
 }
 
+double comparison_change(const struct comparison *comparison, const int64_t values[SIDE_COUNT])
+{
+	double before = comparison_amount(comparison, values, SIDE_BEFORE);
+	double change = comparison_amount(comparison, values, SIDE_AFTER) - before;
+	return fabs(change) > fabs(before) * ROUNDING ? change : 0;
+}
+
 bool comparison_knows_noise(const struct comparison *comparison)
 {
 	for (unsigned side = 0; side < SIDE_COUNT; side++)
@@ -110,6 +119,27 @@ bool comparison_within_noise(const struct comparison *comparison, const int64_t 
 		variance *= 1 - both / (100 * (density[SIDE_BEFORE] + density[SIDE_AFTER]));
 	return fabs(counts[SIDE_AFTER] - both * chance) - 0.5 <=
 	       NOISE_DEVIATIONS * sqrt(fmax(variance, 0));
+}
+
+bool comparison_exceeds(const struct comparison *comparison, double percent, struct error *reason)
+{
+	int64_t totals[SIDE_COUNT];
+	for (unsigned side = 0; side < SIDE_COUNT; side++)
+		totals[side] =
+			profile_total(comparison->profiles[side], comparison->measures[side].value);
+	double before = comparison_amount(comparison, totals, SIDE_BEFORE);
+	double after = comparison_amount(comparison, totals, SIDE_AFTER);
+	if (after <= before * (1 + percent / 100 + ROUNDING))
+		return false;
+
+	error_set(reason, 0, "the total grew from %s to %s (%s), more than %g%%%s",
+		  comparison_format(comparison, before).text,
+		  comparison_format(comparison, after).text, format_growth(before, after).text,
+		  percent,
+		  comparison_within_noise(comparison, totals)
+			  ? ". That is within sampling noise: record for longer to be sure."
+			  : "");
+	return true;
 }
 
 struct short_text comparison_format(const struct comparison *comparison, double amount)

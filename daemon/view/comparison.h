@@ -29,18 +29,16 @@ static inline double comparison_amount(const struct comparison *comparison,
 	return (double)values[side] * comparison->scales[side];
 }
 
-static inline double comparison_change(const struct comparison *comparison,
-				       const int64_t values[SIDE_COUNT])
-{
-	return comparison_amount(comparison, values, SIDE_AFTER) -
-	       comparison_amount(comparison, values, SIDE_BEFORE);
-}
+double comparison_change(const struct comparison *comparison, const int64_t values[SIDE_COUNT]);
 
 /* False where the values are no counts of samples, so that nothing can be said of noise. */
 bool comparison_knows_noise(const struct comparison *comparison);
 
 /* True if chance alone gives a difference this large more than once in a hundred times. */
 bool comparison_within_noise(const struct comparison *comparison, const int64_t values[SIDE_COUNT]);
+
+/* True, with the reason, if the total grew by more than `percent`. Not for shares. */
+bool comparison_exceeds(const struct comparison *comparison, double percent, struct error *reason);
 
 /* A compared amount: "1.23 s", "45.0 ms/s", "12.50%". */
 struct short_text comparison_format(const struct comparison *comparison, double amount);

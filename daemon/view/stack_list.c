@@ -16,8 +16,8 @@ void stack_list_release(struct stack_list *list)
 	free(list->names.items);
 	for (unsigned side = 0; side < SIDE_COUNT; side++)
 		free(list->frame_names[side]);
-	buffer_release(&list->text);
-	hash_table_release(&list->index);
+	pool_release(&list->texts);
+	buffer_release(&list->key);
 	*list = (struct stack_list){};
 }
 
@@ -34,17 +34,13 @@ const char *name_kind_text(enum name_kind kind)
 /* A process and a function that are spelt alike remain two names. */
 static uint32_t intern(struct stack_list *list, const char *text, enum name_kind kind)
 {
-	size_t length = strlen(text);
-	uint64_t hash = hash_bytes(text, length);
-	hash_for_each_match (id, &list->index, hash)
-		if ((list->names.items[id].kind == NAME_PROCESS) == (kind == NAME_PROCESS) &&
-		    text_equal(stack_list_text(list, id), text))
-			return id;
-
-	hash_insert(&list->index, hash, list->names.count);
-	vector_push(&list->names, { list->text.count, kind });
-	buffer_add(&list->text, text, length + 1);
-	return list->names.count - 1;
+	list->key.count = 0;
+	vector_push(&list->key, kind == NAME_PROCESS);
+	buffer_add(&list->key, text, strlen(text) + 1);
+	uint32_t id = pool_intern(&list->texts, list->key.items, list->key.count);
+	if (id == list->names.count)
+		vector_push(&list->names, { kind });
+	return id;
 }
 
 static enum name_kind kind_of(const struct profile *profile, uint32_t function, bool inlined)
@@ -103,6 +99,7 @@ void stack_list_add(struct stack_list *list, const struct profile *profile, unsi
 	for (size_t i = 0; i < profile->rows.count; i++) {
 		const struct profile_row *row = &profile->rows.items[i];
 		struct named_stack stack = { .value = profile_values(profile, i)[value],
+					     .labels = row->labels,
 					     .side = side };
 		if (!stack.value)
 			continue;

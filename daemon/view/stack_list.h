@@ -5,8 +5,7 @@
  */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/hash.h"
+#include "base/pool.h"
 #include "format/spelling.h"
 #include "profile/profile.h"
 
@@ -25,13 +24,13 @@ enum name_kind {
 };
 
 struct stack_name {
-	size_t text; /* an offset; see stack_list_text() */
 	enum name_kind kind;
 };
 
 struct named_stack {
 	const uint32_t *frames;
 	int64_t value;
+	uint32_t labels;
 	uint32_t depth; /* heads and frames */
 	uint32_t heads[2]; /* names of the process and the thread */
 	uint8_t head_count;
@@ -48,8 +47,8 @@ struct stack_list {
 	unsigned side_count;
 	int64_t totals[SIDE_COUNT];
 	uint32_t *frame_names[SIDE_COUNT];
-	struct buffer text;
-	struct hash_table index;
+	struct pool texts; /* a byte that says whether it is a process, then the text and a NUL */
+	struct buffer key;
 };
 void stack_list_release(struct stack_list *list);
 
@@ -58,7 +57,7 @@ void stack_list_add(struct stack_list *list, const struct profile *profile, unsi
 
 static inline const char *stack_list_text(const struct stack_list *list, uint32_t name)
 {
-	return list->text.items + list->names.items[name].text;
+	return pool_text(&list->texts, name) + 1;
 }
 
 /* The name at `level`, where 0 is outermost. */

@@ -45,6 +45,7 @@ struct summary summary_of(const struct profile *profile, const struct measure *m
 		.lost = llround(fmax(lost * measure->samples,
 				     (double)profile_counted(profile, COUNTER_LOST))),
 		.truncated = llround(fmax(truncated * measure->samples, 0)),
+		.skipped = profile_counted(profile, "skipped"),
 		.total = total,
 	};
 }
@@ -101,6 +102,13 @@ static void describe_range(const struct profile *profile, const char *separator,
 		      decimals, length);
 }
 
+static void describe_count(uint64_t count, const char *what, const char *separator,
+			   struct buffer *text)
+{
+	if (count)
+		buffer_printf(text, "%s%s %s", separator, format_number((double)count).text, what);
+}
+
 void summary_describe(const struct profile *profile, const struct measure *measure,
 		      const char *separator, struct buffer *text)
 {
@@ -109,10 +117,7 @@ void summary_describe(const struct profile *profile, const struct measure *measu
 		describe_range(profile, separator, text);
 
 	struct summary summary = summary_of(profile, measure);
-	if (summary.lost)
-		buffer_printf(text, "%s%s lost", separator,
-			      format_number((double)summary.lost).text);
-	if (summary.truncated)
-		buffer_printf(text, "%s%s truncated", separator,
-			      format_number((double)summary.truncated).text);
+	describe_count(summary.lost, "lost", separator, text);
+	describe_count(summary.truncated, "truncated", separator, text);
+	describe_count(summary.skipped, "skipped by the kernel", separator, text);
 }

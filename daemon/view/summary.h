@@ -7,6 +7,7 @@
 struct summary {
 	const char *host; /* the profile's string; "" if there is none or more than one */
 	uint64_t lost, truncated; /* samples */
+	uint64_t skipped; /* ticks that the kernel left out, which no total includes */
 	double total; /* as stored */
 };
 

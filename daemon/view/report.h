@@ -1,0 +1,40 @@
+/* What `flamed report` says of one profile, as tables or as JSON. */
+#pragma once
+
+#include "view/group_table.h"
+#include "view/line_table.h"
+#include "view/pattern.h"
+#include "view/table_text.h"
+
+struct report_options {
+	struct spelling spelling;
+	enum function_order order;
+	size_t limit; /* of the rows in each table */
+	const char *group_by;
+	struct pattern callers, callees, annotate;
+	const char *const *source_dirs;
+	size_t source_dir_count;
+	int64_t recorded_ns; /* stands in for the start of a profile that has none; or 0 */
+};
+
+struct report {
+	const struct profile *profile;
+	const struct report_options *options;
+	struct measure measure;
+	struct function_table functions;
+	struct group_table groups;
+	struct function_rows called, calling; /* those that --callers and --callees ask about */
+	struct line_table lines;
+};
+
+/* Returns 0, -EINVAL for an unknown label, or -ENOENT if a pattern matches no function. */
+int report_build(struct report *report, const struct profile *profile,
+		 const struct report_options *options, struct error *error);
+void report_release(struct report *report);
+
+/* Both log a warning for each source file that is missing or has changed. */
+void report_print(const struct report *report, FILE *out);
+void report_print_json(const struct report *report, FILE *out);
+
+/* The table of the `count` hottest functions alone; nothing if there are no samples. */
+void report_print_hottest(const struct profile *profile, size_t count, FILE *out);
