@@ -33,13 +33,28 @@ static void adopt_value_types(struct profile *into, const struct profile *from)
 	into->shown_value = from->shown_value;
 }
 
+static bool has_sampled(const struct profile *profile)
+{
+	return profile->rows.count || profile->covered_ns;
+}
+
+static void add_period(struct profile *into, const struct profile *from)
+{
+	if (!has_sampled(into) && (has_sampled(from) || !into->period_ns))
+		into->period_ns = from->period_ns;
+	if (into->period_ns == from->period_ns || !has_sampled(from))
+		return;
+
+	/* Samples taken at different rates do not add up, but their time does. */
+	into->period_ns = 0;
+	int cpu = profile_find_value_type(into, "cpu", "nanoseconds");
+	if (cpu >= 0 && (int)into->shown_value == profile_find_value_type(into, "samples", "count"))
+		into->shown_value = cpu;
+}
+
 static void add_header(struct profile *into, const struct profile *from)
 {
-	if (!into->rows.count && !into->covered_ns && !into->period_ns)
-		into->period_ns = from->period_ns;
-	else if (into->period_ns != from->period_ns && (from->rows.count || from->covered_ns))
-		into->period_ns = into->rows.count || into->covered_ns ? 0 : from->period_ns;
-
+	add_period(into, from);
 	if (from->start_ns && (!into->start_ns || from->start_ns < into->start_ns))
 		into->start_ns = from->start_ns;
 	if (from->end_ns > into->end_ns)

@@ -16,7 +16,8 @@ struct row_filter {
  * Adds the rows of `from` that pass the filter, and all its counters and covered time, and widens
  * the time range. A profile without value types, as from profile_new(), takes those of `from`.
  * Otherwise it keeps the value types that both have, and if there is none, nothing changes and the
- * result is -EINVAL. -ERANGE if scaling to the same decimals overflows. `error` may be NULL.
+ * result is -EINVAL. With different periods, CPU time is shown instead of samples. -ERANGE if
+ * scaling to the same decimals overflows. `error` may be NULL.
  */
 int profile_merge(struct profile *into, const struct profile *from, const struct row_filter *filter,
 		  struct error *error);

@@ -44,6 +44,9 @@ enum frame_kind {
 #define LABEL_NAMESPACE "namespace"
 #define LABEL_HOST "host"
 
+/* The bytes of a comm or a thread's name that the kernel keeps. */
+#define LONGEST_COMM 15
+
 /* Names of counters. All count samples, and all add up when profiles merge. */
 #define COUNTER_LOST "lost." /* followed by the cause; these samples are rows too */
 #define COUNTER_SKIPPED "skipped" /* ticks that the kernel left out, which are not rows */

@@ -6,8 +6,6 @@
 #include "base/text.h"
 #include "profile/profile.h"
 
-/* The bytes of a task's name that the kernel keeps. */
-#define COMM_LENGTH 15
 #define SHORT_CONTAINER_ID 12
 
 void selection_add(struct selection *selection, const char *key, const char *pattern)
@@ -84,7 +82,7 @@ bool selection_term_matches(const struct selection_term *term, const char *value
 	if (!*term->pattern)
 		return false;
 	if (text_equal(term->key, LABEL_COMM) || text_equal(term->key, LABEL_THREAD))
-		return strlen(value) == COMM_LENGTH && text_starts_with(term->pattern, value);
+		return strlen(value) == LONGEST_COMM && text_starts_with(term->pattern, value);
 	if (text_equal(term->key, LABEL_UNIT))
 		return unit_matches(term->pattern, value);
 	if (text_equal(term->key, LABEL_CGROUP))
