@@ -16,7 +16,7 @@ FLAGS := -std=gnu11 -D_GNU_SOURCE -DFLAMED_VERSION='"$(VERSION)"' -Idaemon -Iinc
 	-isystem $(BUILD)/generated $(WARNINGS) \
 	$(filter-out -D_%,$(shell pkg-config --cflags $(PACKAGES)))
 HARDENING := -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fPIE
-LIBS := -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -liberty -lm -pthread
+LIBS := -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -liberty -lZydis -lm -pthread
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -std=gnu11 -Iinclude -DBPF_ARCH_$(ARCH) \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch) -Wall $(if $(WERROR),-Werror)
 
