@@ -28,6 +28,7 @@ struct inspector_options {
 /* Where a file was seen. All but the identity are hints, which whatever is opened must match. */
 struct file_sighting {
 	struct file_identity identity;
+	uint32_t filesystem; /* the superblock's magic number; 0 if unknown */
 	pid_t pid; /* in our PID namespace; may have exited */
 	pid_t tid; /* its /proc entry still works after the main thread has exited */
 	uint64_t start, end; /* the mapping, for map_files */
@@ -77,6 +78,11 @@ void inspector_rules(struct inspector *inspector, uint64_t file_id, uint64_t blo
 		     void *context);
 void inspector_names(struct inspector *inspector, uint64_t file_id, const uint64_t *offsets,
 		     size_t count, names_fn *done, void *context);
+
+/*
+ * In the answers to the next two, a name is NULL where no symbol covers the address. Code comes and
+ * goes at these addresses, so the answers do not keep.
+ */
 
 /* From kallsyms, read again when code has been loaded since. -EPERM if it hides addresses. */
 void inspector_kernel_names(struct inspector *inspector, const uint64_t *addresses, size_t count,

@@ -1,0 +1,68 @@
+/*
+ * What the daemon and its children say to each other.
+ *
+ * A child reads requests from a stream socket and answers each in turn, after a first answer that
+ * says whether it could confine itself. Foreign descriptors bypass the daemon: a request to an
+ * opener carries the sending end of each reader's chute, and the opener drops parcels down those.
+ */
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "runtime/cpython_build.h"
+
+#define SANDBOX_SOCKET_FD 3
+#define SANDBOX_CHUTE_FD 4 /* readers only */
+
+#define REQUEST_MAX_CHUTES 2
+#define MESSAGE_MAX_SIZE (16u << 20)
+
+/* Each comment gives the body, then the answer. Strings end with a NUL. */
+enum request_type {
+	/* To an opener. */
+	REQUEST_OPEN_MAPPED, /* file_sighting, path: file_owner */
+	REQUEST_OPEN_BY_PATH, /* the same */
+	REQUEST_OPEN_VDSO, /* nothing: file_owner */
+	REQUEST_OPEN_DEBUG_FILES, /* file_sighting, path, file_owner, build-id, link, directories */
+	REQUEST_OPEN_STORED, /* build-id, path, directories */
+	REQUEST_OPEN_KALLSYMS,
+	REQUEST_OPEN_PERF_MAP, /* jit_process */
+	REQUEST_OPEN_CONTAINER_STATE, /* container id, cgroup */
+	REQUEST_FIND_POD, /* pod uid: container, pod, namespace */
+
+	/* To a reader of binaries. -EBADF means that no parcel has come with the handle. */
+	REQUEST_FACTS, /* nothing: cpython_build, build-id, debuglink */
+	REQUEST_RULES, /* block: unwind_row, repeated */
+	REQUEST_NAMES, /* name_flags, offsets: names */
+	REQUEST_CLOSE,
+
+	/* To the reader of text, which takes in and closes the parcels that have the handle. */
+	REQUEST_LOAD_KALLSYMS, /* nothing: start and end of the kernel's own code */
+	REQUEST_KERNEL_NAMES, /* addresses, then the start of each one's module: names */
+	REQUEST_JIT_NAMES, /* jit_process, addresses: names */
+	REQUEST_CONTAINER_NAMES, /* container id: container, pod, namespace */
+
+	REQUEST_TYPES,
+};
+
+enum name_flags {
+	NAMES_WITH_LINES = 1,
+	NAMES_BY_ADDRESS = 2, /* linked addresses instead of offsets */
+};
+
+struct request_header {
+	uint32_t type;
+	uint32_t size; /* of the body that follows */
+	uint64_t handle; /* one opening of one file; never used again */
+};
+
+struct answer_header {
+	int32_t result;
+	uint32_t size;
+};
+
+struct file_owner {
+	uid_t uid;
+	mode_t mode;
+};

@@ -1,0 +1,41 @@
+/* A child's life: confine itself, then answer requests until the daemon goes. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+#include "base/log.h"
+#include "sandbox/parcel.h"
+#include "sandbox/protocol.h"
+
+struct request {
+	uint64_t handle;
+	struct cursor body;
+	int chutes[REQUEST_MAX_CHUTES]; /* -1 where there is none */
+	struct buffer answer;
+};
+
+/* Returns the answer's result. */
+typedef int request_fn(struct request *request);
+
+struct role {
+	const char *name;
+	const char *comm;
+	int (*confine)(struct error *error);
+	request_fn *handlers[REQUEST_TYPES];
+
+	/* For readers: takes a parcel, which always comes before the request that needs it. */
+	void (*receive)(const struct parcel *parcel);
+	/* Optional: called between requests, every few seconds. True asks for another call. */
+	bool (*tidy)(void);
+};
+
+extern const struct role role_opener, role_binary_reader, role_text_reader;
+
+/* Returns the exit status, or -EINVAL unless a daemon started this process in that role. */
+int serve(const char *role_name);
+
+/* In an opener: sends the readers what `path_fd`, opened with O_PATH, refers to. */
+int request_send_file(struct request *request, int path_fd, const struct stat *status,
+		      enum parcel_kind kind);
