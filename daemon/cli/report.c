@@ -1,0 +1,168 @@
+/* flamed report: tables of a stored profile, or the profile in another format. */
+#include "view/report.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "cli/input.h"
+#include "cli/output.h"
+#include "cli/range_options.h"
+#include "cli/select_options.h"
+#include "cli/view_options.h"
+#include "view/source_file.h"
+
+#define USUAL_ROWS 25
+
+extern const struct command command_report;
+
+struct request {
+	struct arguments arguments;
+	struct selection selection;
+	struct range_options range;
+	struct input_options input;
+	struct view_options view;
+	struct report_options report;
+	struct word_list source_dirs;
+	struct output_options output;
+};
+
+static void request_release(struct request *request)
+{
+	arguments_release(&request->arguments);
+	selection_release(&request->selection);
+	view_options_release(&request->view);
+	pattern_release(&request->report.callers);
+	pattern_release(&request->report.callees);
+	pattern_release(&request->report.annotate);
+	word_list_release(&request->source_dirs);
+	output_options_release(&request->output);
+}
+
+#define FIELD(name) offsetof(struct request, name)
+
+static const struct option_spec question_specs[] = {
+	{ "group-by", 0, "LABEL", "totals by process, unit, container, binary or another label",
+	  option_text, FIELD(report.group_by) },
+	{ "callers", 0, "REGEX", "what calls the functions that match", option_pattern,
+	  FIELD(report.callers) },
+	{ "callees", 0, "REGEX", "what they call", option_pattern, FIELD(report.callees) },
+	{ "annotate", 0, "REGEX", "their source, with each line's share", option_pattern,
+	  FIELD(report.annotate) },
+	{ "source-dir", 0, "DIR", "where to look for that source first; repeatable", option_list,
+	  FIELD(source_dirs) },
+	{},
+};
+
+static bool asks_for_table(const struct request *request)
+{
+	const struct report_options *report = &request->report;
+	return request->view.json || request->view.limit || report->group_by ||
+	       pattern_given(&report->callers) || pattern_given(&report->callees) ||
+	       pattern_given(&report->annotate);
+}
+
+static int check_request(struct request *request)
+{
+	struct time_range range;
+	struct error error;
+	if (time_range_parse(request->range.since, request->range.until, clock_unix_ns(), &range,
+			     &error) < 0)
+		return usage_error(&command_report, "%s", error.text);
+	request->input.filter = (struct row_filter){ .selection = &request->selection,
+						     .since_ns = range.since_ns,
+						     .until_ns = range.until_ns };
+
+	vector_for_each (path, &request->source_dirs) {
+		AUTO_DIR directory = opendir(*path);
+		if (!directory) {
+			log_error("--source-dir: cannot open %s: %s", *path, strerror(errno));
+			return EXIT_FAILED;
+		}
+	}
+	return EXIT_OK;
+}
+
+static void apply_focus(const struct request *request, struct profile **profile)
+{
+	double all = (double)profile_total(*profile, (*profile)->shown_value);
+	focus_apply(&request->view.focus, &request->output.spelling, profile);
+	double kept = (double)profile_total(*profile, (*profile)->shown_value);
+	if (kept == 0 && all != 0)
+		log_warning("--focus and --ignore leave no samples");
+	else if (kept != all)
+		log_info("--focus and --ignore keep %.2f%% of the profile", percent_of(kept, all));
+}
+
+static int print_report(struct request *request, const struct profile *profile)
+{
+	const struct word_list *inputs = &request->arguments.words;
+	struct report_options *options = &request->report;
+	options->spelling = request->output.spelling;
+	options->order = request->view.order;
+	options->limit = view_options_limit(&request->view, USUAL_ROWS);
+	options->source_dirs = request->source_dirs.items;
+	options->source_dir_count = request->source_dirs.count;
+	options->recorded_ns = inputs->count ? file_modified_ns(inputs->items[0]) : 0;
+
+	AUTO(report) report = {};
+	struct error error;
+	int r = report_build(&report, profile, options, &error);
+	if (r < 0) {
+		log_error("%s", error.text);
+		return r == -EINVAL ? EXIT_USAGE : EXIT_FAILED;
+	}
+	if (request->view.json)
+		report_print_json(&report, stdout);
+	else
+		report_print(&report, stdout);
+	return finish_tables();
+}
+
+static int answer(struct request *request)
+{
+	AUTO_PTR(outputs) outputs = NULL;
+	int status = outputs_open(&request->output, false, &outputs);
+	if (status != EXIT_OK)
+		return status;
+	if (asks_for_table(request) && outputs_use_stdout(outputs))
+		return usage_error(&command_report,
+				   "a table or --json needs standard output, and so does -o -");
+
+	AUTO_PTR(profile) profile = NULL;
+	status = inputs_read(request->arguments.words.items, request->arguments.words.count,
+			     &request->input, &profile);
+	if (status != EXIT_OK)
+		return status;
+	apply_focus(request, &profile);
+
+	if (outputs_count(outputs))
+		status = outputs_write(outputs, profile);
+	if (!outputs_count(outputs) || asks_for_table(request))
+		status = print_report(request, profile) ?: status;
+	return status;
+}
+
+static int run_report(int argc, char **argv)
+{
+	AUTO(request) request = {};
+	const struct option_group groups[] = {
+		{ "View", view_option_specs, &request.view },
+		{ "Questions", question_specs, &request },
+		{ "Input", input_option_specs, &request.input },
+		{ "Select", select_option_specs, &request.selection },
+		{ "Range", range_option_specs, &request.range },
+		{ "Output", output_option_specs, &request.output },
+		{},
+	};
+	int status;
+	if (!options_parse(&command_report, groups, argc, argv, &request.arguments, &status))
+		return status;
+	return check_request(&request) ?: answer(&request);
+}
+
+const struct command command_report = {
+	.name = "report",
+	.summary = "Show where a profile's time went, or convert it",
+	.usage = "[INPUT...] [SELECT] [RANGE] [VIEW] [--json] [OUTPUT]",
+	.run = run_report,
+};
