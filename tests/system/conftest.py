@@ -15,6 +15,7 @@ from harness.needs import need_root, need_tools
 from harness.paths import FLAMED
 from harness.processes import Process, Word
 from harness.recording import Recorder, Recording
+from harness.stacks import Stacks
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:
@@ -94,3 +95,21 @@ def record(flamed: Path, namespace: Namespace) -> Callable[..., Recording]:
 def recorder(flamed: Path, namespace: Namespace) -> Callable[..., Recorder]:
     """recorder(*options) starts recording `namespace`, and returns once it is sampling."""
     return lambda *options, **more: Recorder(namespace, *options, **more).wait_until_sampling()
+
+
+@pytest.fixture
+def stacks_of(record: Callable[..., Recording]) -> Callable[..., Stacks]:
+    """stacks_of(*command) is its stacks, with one frame for each call: nothing inlined."""
+    return lambda *command, **more: record(*command, options=["--no-inline"], **more).stacks
+
+
+@pytest.fixture
+def twins(build: Callable[..., Path]) -> Callable[..., list[Path]]:
+    """Builds a workload as `alpha` and `omega`, which differ only in calling INNER in_NAME.
+
+    Their code lies at the same addresses, so nothing but the file tells their frames apart.
+    """
+    return lambda source="spin.c", *flags: [
+        build(source, f"-DINNER=in_{name}", "-no-pie", *flags, name=name)
+        for name in ("alpha", "omega")
+    ]

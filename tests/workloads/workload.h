@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 /* A function that keeps its own name and frame. */
@@ -36,4 +37,18 @@ static __attribute__((noinline, unused)) double cpu_seconds(void)
 static inline double seconds_argument(int argc, char **argv)
 {
 	return argc > 1 ? strtod(argv[1], NULL) : 1;
+}
+
+struct mode {
+	const char *name;
+	void (*run)(void);
+};
+
+/* Its second argument picks a row of a table that ends in a NULL name. */
+static inline void (*mode_argument(int argc, char **argv, const struct mode *modes))(void)
+{
+	for (; argc > 2 && modes->name; modes++)
+		if (strcmp(modes->name, argv[2]) == 0)
+			return modes->run;
+	exit(2);
 }
