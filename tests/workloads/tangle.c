@@ -51,7 +51,7 @@ static FRAME void *worker(void *unused)
 int main(void)
 {
 	pthread_t thread;
-	signal(SIGUSR1, handler);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler }, NULL);
 	pthread_create(&thread, NULL, worker, NULL);
 	return pthread_join(thread, NULL);
 }
