@@ -13,11 +13,6 @@ struct {
 	__type(value, struct lost_samples);
 } lost SEC(".maps");
 
-struct tick {
-	__u64 cookie; /* differs for each perf event that has had the slot */
-	__u64 due_ns;
-};
-
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, RECORDING_SLOTS);

@@ -4,6 +4,7 @@
 #include "losses.h"
 #include "miss.h"
 #include "native.h"
+#include "python.h"
 #include "scope.h"
 
 #ifdef BPF_ARCH_x86_64
@@ -148,7 +149,7 @@ int take_sample(struct bpf_perf_event_data *event)
 	bool announced = shared.announced_processes[announced_slot(sample->process_key)] ==
 			 sample->process_key;
 	if (!(announced || announce_process(scratch)) || !capture_user_stack(scratch) ||
-	    !send_sample(event, scratch))
+	    python_sample(scratch) || !send_sample(event, scratch))
 		count_lost(sample);
 	return 0;
 }

@@ -43,6 +43,12 @@ struct sampler_shared {
 	__u64 woken_ns;
 };
 
+/* The map `ticks`: the last one on each CPU, for each recording's slot. */
+struct tick {
+	__u64 cookie; /* differs for each perf event that has had the slot */
+	__u64 due_ns;
+};
+
 /* The map `lost`: samples that did not fit in the ring, by process. */
 struct lost_key {
 	__u64 process_key;

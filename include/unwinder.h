@@ -126,8 +126,8 @@ UNWIND_INLINE __u32 unwind_recover(const struct unwind_state *state, const struc
 	__u8 place = rule->places[slot];
 	__u64 base = cfa;
 	if (place == UNWIND_SAME || place == UNWIND_IN_REGISTER)
-		return unwind_register(state, place == UNWIND_SAME ? number : rule->offsets[slot],
-				       value);
+		return unwind_register(
+			state, place == UNWIND_SAME ? number : (__u16)rule->offsets[slot], value);
 	if (place == UNWIND_AT_FP ? !unwind_register(state, ARCH_REGISTER_FP, &base)
 				  : place != UNWIND_AT_CFA)
 		return 0;
