@@ -23,6 +23,7 @@ struct recording;
 struct pipeline_options {
 	const struct selection *selection; /* NULL for all; a pid includes its descendants */
 	const char *cpus; /* as in "0-3,8"; NULL for all but isolated and nohz_full CPUs */
+	unsigned usual_hz; /* sizes the ring; 0 means about 100 */
 	bool allow_unsafe_kernel;
 	bool source_lines; /* lines and inlined frames for native code, from DWARF */
 	bool interpreter_frames; /* keep CPython's own frames between Python frames */
@@ -30,6 +31,10 @@ struct pipeline_options {
 		*debug_dirs; /* NULL-terminated, searched before /usr/lib/debug; or NULL */
 };
 
+/* A process that takes this name is left out, as ours is until it becomes the COMMAND. */
+#define COMM_STARTING "flamed:starting"
+
+/* -EPERM for want of privilege, here and from recording_start(). */
 int pipeline_new(sd_event *loop, const struct pipeline_options *options, struct pipeline **out,
 		 struct error *error);
 /* Frees its recordings too, without delivering their windows. */

@@ -1,0 +1,53 @@
+/* The pipeline's own state, for pipeline.c and recording.c. */
+#pragma once
+
+#include "capture/events.h"
+#include "pipeline/backlog.h"
+#include "pipeline/pipeline.h"
+
+struct pipeline {
+	struct sources sources;
+	sd_event_source *ring_watch, *timer;
+	struct cpus cpus;
+	struct raw_sample *gathering; /* for each CPU */
+	uint64_t drained_ns; /* every sample before this has left the ring */
+	uint64_t swept_ns;
+
+	struct files files;
+	struct processes processes;
+	struct sites sites;
+	struct backlog backlog;
+	struct jit_notices jit_notices;
+
+	struct recording *recordings[RECORDING_SLOTS];
+	uint32_t recordings_started;
+	uint64_t windows_started;
+	uint64_t bpf_ns;
+	bool names_due;
+};
+
+/* Sets the regular drain to suit the recordings that are running. */
+void pipeline_set_timer(struct pipeline *pipeline);
+
+struct recording {
+	struct pipeline *pipeline;
+	uint32_t id;
+	struct recording_options options;
+	uint64_t period_ns;
+	struct events *events; /* NULL once stopped */
+	unsigned cpu_count;
+	struct window *oldest, *newest;
+	uint64_t sample_count;
+	struct recording_counts counted; /* how much of BPF's counts is in our windows */
+};
+
+/* NULL if that recording has ended. */
+struct recording *recording_find(const struct pipeline *pipeline, uint32_t id);
+struct window *recording_window(const struct recording *recording, uint64_t time_ns);
+
+/* Moves BPF's counts of what it lost into the windows. */
+void recordings_count_losses(struct pipeline *pipeline);
+/* Whether some window has ended and is yet to be delivered. */
+bool recordings_are_due(const struct pipeline *pipeline);
+void recordings_deliver(struct pipeline *pipeline);
+void recording_free(struct recording *recording);

@@ -1,0 +1,63 @@
+/*
+ * The names of the places in code that samples have hit. New places are gathered, and the
+ * inspector is asked about them in batches.
+ */
+#pragma once
+
+#include "pipeline/files.h"
+#include "profile/profile.h"
+
+/* What addresses count from: a file's id, a process's key for its JIT code, or this. */
+#define SPACE_KERNEL 2
+
+enum site_kind {
+	SITE_NAMED,
+	SITE_UNNAMED, /* it has a frame all the same, such as [libfoo.so+0x10] */
+	SITE_AWAITS_PERF_MAP, /* JIT code of a process that has not written a map, so far */
+};
+
+struct site_key {
+	uint64_t space, address;
+};
+
+struct site {
+	struct site_key key;
+	uint64_t valid_until_ns; /* for samples up to then; 0 before the first answer */
+	uint32_t stack; /* in the dictionary: the function, then what it inlines */
+	uint8_t kind; /* enum site_kind */
+	bool asked;
+};
+
+struct sites {
+	const struct sources *sources;
+	struct files *files;
+	struct profile *dictionary; /* has no rows */
+	uint64_t generation; /* rises when the dictionary is replaced */
+	VECTOR(struct site) table;
+	struct hash_table index;
+	struct keyed_table batches;
+	struct keyed_table questions;
+	uint64_t asked;
+	bool warned_of_kallsyms;
+};
+
+void sites_init(struct sites *sites, const struct sources *sources, struct files *files);
+void sites_release(struct sites *sites);
+
+/*
+ * The site, if it has a name that holds at this time; valid until the next call. Otherwise NULL,
+ * and the site is in the next batch. `process` is given for JIT code alone.
+ */
+const struct site *sites_find(struct sites *sites, struct site_key key, uint64_t time_ns,
+			      const struct jit_process *process);
+/* For a sample that cannot wait any longer: a stack of one frame, without a name. */
+struct site sites_stand_in(struct sites *sites, struct site_key key, bool jit);
+
+/* Sends the batches whose files are open. */
+void sites_ask(struct sites *sites);
+/* Starts afresh if the names have outgrown their cap. */
+void sites_trim(struct sites *sites);
+void sites_report(const struct sites *sites, gauge_fn *gauge, void *context);
+
+/* What JIT code is called when no perf map names it. */
+#define UNNAMED_JIT "[jit]"

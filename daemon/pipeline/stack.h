@@ -1,0 +1,26 @@
+/* Turns an unwound sample into a row of its window: names, Python frames, kernel frames. */
+#pragma once
+
+#include "pipeline/window.h"
+
+struct sample {
+	struct raw_sample raw;
+	struct process *process;
+	struct window *window;
+	size_t bytes; /* as counted against the cap on waiting samples */
+	size_t first_unnamed; /* among the user frames and then the kernel's */
+};
+
+/* Working space, kept between samples. */
+struct stack_builder {
+	struct sites *sites;
+	struct processes *processes;
+	VECTOR(struct site) found;
+	VECTOR(struct native_frame) native;
+	struct merged_frames merged;
+	struct id_vector frames;
+};
+void stack_builder_release(struct stack_builder *builder);
+
+/* Returns false if names are missing, which are then asked for. With `now`, does without them. */
+bool stack_finish(struct stack_builder *builder, struct sample *sample, bool now);

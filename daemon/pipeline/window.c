@@ -1,0 +1,107 @@
+#include "pipeline/window.h"
+
+#include <limits.h>
+
+#include "base/clock.h"
+
+#define MAX_BYTES (512 << 20)
+/* Beyond this, cuts are still counted by reason, but no longer by binary. */
+#define MAX_COUNTERS 256
+
+struct window *window_new(uint64_t serial, uint64_t period_ns, bool sample_times)
+{
+	struct window *window = NEW(struct window);
+	window->serial = serial;
+	window->start_ns = clock_monotonic_ns();
+	window->end_ns = UINT64_MAX;
+	window->sample_times = sample_times;
+	window->profile = profile_new_cpu(period_ns);
+	window->profile->start_ns = clock_unix_ns();
+	return window;
+}
+
+void window_free(struct window *window)
+{
+	importer_release(&window->names);
+	late_jit_release(&window->late_jit);
+	profile_free(window->profile);
+	free(window);
+}
+
+void window_end(struct window *window, struct window *next)
+{
+	window->next = next;
+	window->end_ns = next ? next->start_ns : clock_monotonic_ns();
+	window->profile->end_ns = next ? next->profile->start_ns : clock_unix_ns();
+}
+
+uint32_t window_import(struct window *window, const struct sites *sites, uint32_t frame)
+{
+	if (!window->names.from || window->names_generation != sites->generation) {
+		importer_release(&window->names);
+		window->names =
+			(struct importer){ .into = window->profile, .from = sites->dictionary };
+		window->names_generation = sites->generation;
+	}
+	return import_frame(&window->names, frame);
+}
+
+bool window_has_room(const struct window *window)
+{
+	return profile_memory(window->profile) < MAX_BYTES;
+}
+
+static void add_row(struct window *window, const struct profile_row *row, uint64_t count)
+{
+	int64_t values[CPU_VALUE_COUNT] = {
+		[VALUE_SAMPLES] = (int64_t)count,
+		[VALUE_CPU_NS] = (int64_t)(count * window->profile->period_ns),
+	};
+	profile_add(window->profile, row, values);
+}
+
+void window_add(struct window *window, const struct id_vector *frames, uint32_t labels,
+		uint64_t time_ns)
+{
+	struct profile_row row = {
+		.stack = profile_intern_stack(window->profile, frames->items, frames->count),
+		.labels = labels,
+	};
+	if (window->sample_times)
+		row.time_ns = window->profile->start_ns + (int64_t)(time_ns - window->start_ns);
+	add_row(window, &row, 1);
+}
+
+static void count(struct window *window, const char *prefix, const char *name, uint64_t samples)
+{
+	char counter[64 + NAME_MAX];
+	snprintf(counter, sizeof(counter), "%s%s", prefix, name);
+	profile_count(window->profile, counter, samples);
+}
+
+void window_add_lost(struct window *window, uint32_t labels, const char *cause, uint64_t samples)
+{
+	uint32_t marker = profile_intern_marker(window->profile, MARKER_LOST);
+	struct profile_row row = { .stack = profile_intern_stack(window->profile, &marker, 1),
+				   .labels = labels };
+	add_row(window, &row, samples);
+	count(window, COUNTER_LOST, cause, samples);
+}
+
+void window_count_cut(struct window *window, enum stack_end reason, const char *binary)
+{
+	count(window, COUNTER_TRUNCATED, stack_end_name(reason), 1);
+	if (binary && window->profile->counters.count < MAX_COUNTERS)
+		count(window, COUNTER_TRUNCATED_IN, binary, 1);
+}
+
+struct profile *window_take_profile(struct window *window)
+{
+	uint64_t length_ns = window->end_ns - window->start_ns;
+	window->profile->covered_ns =
+		window->paused_ns < length_ns ? length_ns - window->paused_ns : 0;
+	if (window->finished_in_kernel)
+		profile_count(window->profile, COUNTER_FINISHED_IN_KERNEL,
+			      window->finished_in_kernel);
+	return TAKE(window->profile);
+}

@@ -1,0 +1,39 @@
+/* The profile of one stretch of a recording, while its samples come in. */
+#pragma once
+
+#include "pipeline/late_jit.h"
+#include "pipeline/sites.h"
+#include "profile/import.h"
+
+struct window {
+	struct window *next;
+	uint64_t serial; /* from 1, across all recordings */
+	uint64_t start_ns, end_ns; /* monotonic; the end is UINT64_MAX while it is open */
+	uint64_t paused_ns;
+	bool sample_times;
+	bool sealed; /* its last sample has left the ring */
+	unsigned waiting_samples;
+	uint64_t finished_in_kernel;
+
+	struct profile *profile;
+	struct importer names; /* from the dictionary of sites */
+	uint64_t names_generation;
+	struct late_jit late_jit;
+};
+
+struct window *window_new(uint64_t serial, uint64_t period_ns, bool sample_times);
+void window_free(struct window *window);
+/* Ends it now, and begins `next` at the same moment unless that is NULL. */
+void window_end(struct window *window, struct window *next);
+/* The frame in the window for one in the dictionary. */
+uint32_t window_import(struct window *window, const struct sites *sites, uint32_t frame);
+
+/* False once the profile has outgrown its cap: further samples are only counted. */
+bool window_has_room(const struct window *window);
+void window_add(struct window *window, const struct id_vector *frames, uint32_t labels,
+		uint64_t time_ns);
+void window_add_lost(struct window *window, uint32_t labels, const char *cause, uint64_t samples);
+void window_count_cut(struct window *window, enum stack_end reason, const char *binary);
+
+/* Gives up the profile, with its times and counters filled in. */
+struct profile *window_take_profile(struct window *window);
