@@ -1,0 +1,119 @@
+#include "cli/recorder.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "capture/cpus.h"
+
+static int set_rate(void *field, const char *value, struct error *error)
+{
+	uint64_t hz;
+	int r = parse_unsigned(value, 1, RECORDING_MAX_HZ, &hz, error);
+	if (r == 0)
+		*(unsigned *)field = hz;
+	return r;
+}
+
+static int set_cpus(void *field, const char *value, struct error *error)
+{
+	struct cpus cpus;
+	*(const char **)field = value;
+	return cpus_choose(CPUS_DIRECTORY, value, &cpus, error);
+}
+
+static int set_event(void *field, const char *value, struct error *error)
+{
+	if (text_equal(value, "cpu"))
+		return 0;
+	return error_set(error, -EINVAL, "'%s' is not an event that flamed samples; cpu is", value);
+}
+
+#define FIELD(name) offsetof(struct recorder_options, name)
+const struct option_spec recorder_option_specs[] = {
+	{ "frequency", 'F', "HZ", "samples a second on each CPU (997)", set_rate, FIELD(hz) },
+	{ "event", 0, "cpu", "what to sample", set_event },
+	{ "cpus", 0, "LIST", "CPUs to sample, as in 0-3,8 (all but isolated ones)", set_cpus,
+	  FIELD(cpus) },
+	{ "no-inline", 0, NULL, "skip DWARF: no inlined frames or native lines", option_flag,
+	  FIELD(no_inline) },
+	{ "interpreter-frames", 0, NULL, "keep CPython's own frames between Python's", option_flag,
+	  FIELD(interpreter_frames) },
+	{ "debug-dir", 0, "DIR", "look here too for debug files (repeatable)", option_list,
+	  FIELD(debug_dirs) },
+	{ "allow-unsafe-kernel", 0, NULL, "sample a kernel that this is known to lock up",
+	  option_flag, FIELD(allow_unsafe_kernel) },
+	{},
+};
+
+void recorder_options_release(struct recorder_options *options)
+{
+	selection_release(&options->selection);
+	word_list_release(&options->debug_dirs);
+}
+
+static void on_window(struct profile *window, bool last, void *context)
+{
+	struct recorder *recorder = context;
+	recorder->profile = window;
+	recorder->recording = NULL;
+}
+
+int recorder_start(struct recorder *recorder, sd_event *loop,
+		   const struct recorder_options *options, struct error *error)
+{
+	AUTO(word_list) debug_dirs = {};
+	vector_for_each (directory, &options->debug_dirs)
+		vector_push(&debug_dirs, *directory);
+	vector_push(&debug_dirs, NULL);
+
+	struct pipeline_options pipeline = {
+		.selection = &options->selection,
+		.cpus = options->cpus,
+		.usual_hz = options->hz,
+		.allow_unsafe_kernel = options->allow_unsafe_kernel,
+		.source_lines = !options->no_inline,
+		.interpreter_frames = options->interpreter_frames,
+		.debug_dirs = debug_dirs.items,
+	};
+	struct recording_options recording = { .hz = options->hz,
+					       .deliver = on_window,
+					       .context = recorder };
+	recorder->loop = loop;
+	int r = pipeline_new(loop, &pipeline, &recorder->pipeline, error);
+	if (r == 0)
+		r = recording_start(recorder->pipeline, &recording, &recorder->recording, error);
+	if (r < 0)
+		recorder_release(recorder);
+	return r;
+}
+
+static void log_gauge(const char *name, uint64_t value, void *context)
+{
+	log_debug("%s %" PRIu64, name, value);
+}
+
+int recorder_finish(struct recorder *recorder, struct profile **out, struct error *error)
+{
+	recording_stop(recorder->recording);
+	while (!recorder->profile) {
+		int r = sd_event_run(recorder->loop, UINT64_MAX);
+		if (r < 0)
+			return error_set(error, r, "cannot wait for events: %s", strerror(-r));
+	}
+
+	pipeline_report(recorder->pipeline, log_gauge, NULL);
+	vector_for_each (counter, &recorder->profile->counters)
+		log_gauge(profile_string(recorder->profile, counter->name), counter->count, NULL);
+	*out = TAKE(recorder->profile);
+	recorder_release(recorder);
+	return 0;
+}
+
+void recorder_release(struct recorder *recorder)
+{
+	pipeline_free(recorder->pipeline);
+	profile_free(recorder->profile);
+	*recorder = (struct recorder){};
+}

@@ -1,0 +1,33 @@
+/* One recording from start to finish, for `record` and for the sampler that it runs under sudo. */
+#pragma once
+
+#include "cli/options.h"
+#include "pipeline/pipeline.h"
+
+#define RECORD_HZ 997
+
+struct recorder_options {
+	struct selection selection;
+	unsigned hz;
+	const char *cpus;
+	bool no_inline, interpreter_frames, allow_unsafe_kernel;
+	struct word_list debug_dirs;
+};
+void recorder_options_release(struct recorder_options *options);
+
+/* For an option_group whose target is a struct recorder_options. SELECT is a group of its own. */
+extern const struct option_spec recorder_option_specs[];
+
+/* Zeroed, it has not started. */
+struct recorder {
+	sd_event *loop;
+	struct pipeline *pipeline;
+	struct recording *recording;
+	struct profile *profile;
+};
+
+int recorder_start(struct recorder *recorder, sd_event *loop,
+		   const struct recorder_options *options, struct error *error);
+/* Stops sampling, and runs the loop until every sample is named. */
+int recorder_finish(struct recorder *recorder, struct profile **out, struct error *error);
+void recorder_release(struct recorder *recorder);
