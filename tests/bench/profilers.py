@@ -124,10 +124,11 @@ def run_perf(bench: Bench) -> Figures:
     """Its time in the timer interrupt cannot be measured, and is left out in its favour."""
     load = bench.start_load()
     sampling = ["-e", "cpu-clock", "-F", RATE, "--call-graph", "dwarf", "-p", load.inner_pid]
-    perf = start_perf(bench, "perf", "record", "--no-buildid", *sampling)
+    perf = start_perf(bench, "perf", "record", "--no-buildid", "--clockid=monotonic", *sampling)
     data = bench.namespace.cwd / "perf.data"
     perf.wait_for(lambda: data.exists() and data.stat().st_size, "perf.data")
     start_seconds, load_before = bench.profiler.cpu_seconds(), bench.load.cpu_seconds()
+    started = time.monotonic()
 
     memory = PeakMemory(bench.profiler)
     memory.watch(bench.interval * bench.intervals)
@@ -137,8 +138,8 @@ def run_perf(bench: Bench) -> Figures:
     load.kill()
     record_seconds = bench.profiler.cpu_seconds()
 
-    # The first hundredth of the samples shows what `perf script` spends on loading symbols.
-    collapse_perf(bench, memory, "--time 0%-1%")
+    # The first few samples show what `perf script` spends on loading symbols.
+    collapse_perf(bench, memory, f"--time ,{started + 0.1:.6f}")
     loading_seconds = bench.profiler.cpu_seconds() - record_seconds
     stacks = collapse_perf(bench, memory, "")
     figures = {
