@@ -38,6 +38,7 @@ static void replace_debug_file(struct binary *binary, struct elf_file *debug_fil
 {
 	cfi_table_free(TAKE(binary->cfi[CFI_DEBUG_FILE]));
 	binary->cfi_tried[CFI_DEBUG_FILE] = false;
+	gaps_release(&binary->gaps);
 	symbols_forget(&binary->symbols, SYMBOLS_DEBUG_FILE);
 	elf_file_free(binary->debug_file);
 	binary->debug_file = debug_file;
@@ -123,7 +124,7 @@ size_t binary_memory(const struct binary *binary)
 {
 	const size_t libelf_per_section = 320;
 	size_t total = sizeof(*binary) + binary->file->header->e_shnum * libelf_per_section +
-		       symbols_memory(&binary->symbols);
+		       symbols_memory(&binary->symbols) + binary->gaps.memory;
 
 	for (enum cfi_source source = 0; source < CFI_SOURCES; source++)
 		total += cfi_table_memory(binary->cfi[source]);

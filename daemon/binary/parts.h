@@ -6,6 +6,7 @@
 #include "binary/binary.h"
 #include "binary/cfi_table.h"
 #include "binary/dynamic.h"
+#include "binary/gaps.h"
 #include "binary/symbols.h"
 
 enum cfi_source { CFI_EH_FRAME, CFI_DEBUG_FRAME, CFI_DEBUG_FILE, CFI_SOURCES };
@@ -19,6 +20,7 @@ struct binary {
 
 	struct cfi_table *cfi[CFI_SOURCES];
 	bool cfi_tried[CFI_SOURCES];
+	struct gaps gaps;
 	struct symbols symbols;
 
 	struct buffer name; /* of the last answer */

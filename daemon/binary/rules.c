@@ -1,6 +1,6 @@
 /* Joins the sources of unwind rules: each is asked only about what those before it left open. */
 #include "binary/machine.h"
-#include "binary/parts.h"
+#include "binary/plt.h"
 
 /* Longer holes are not worth reading to see whether they hold anything. */
 #define PADDING_LIMIT 256
@@ -48,7 +48,8 @@ static void from_debug_file(struct binary *binary, struct address_range hole,
 	from_cfi(binary, CFI_DEBUG_FILE, hole, spans);
 }
 
-static rule_source *const sources[] = { from_eh_frame, from_debug_frame, from_debug_file };
+static rule_source *const sources[] = { from_eh_frame, from_debug_frame, from_debug_file, plt_rules,
+					gaps_rules };
 
 static bool is_padding(struct piece *piece, struct address_range hole)
 {
@@ -154,5 +155,5 @@ bool binary_function_start(struct binary *binary, uint64_t address, uint64_t *st
 			return true;
 		}
 	}
-	return false;
+	return gaps_function_start(binary, address, start);
 }

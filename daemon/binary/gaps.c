@@ -1,0 +1,125 @@
+#include "binary/gaps.h"
+
+#include <sys/param.h>
+
+#include "binary/plt.h"
+
+/* A longer gap is traced in parts, which bounds the time and memory of one question. */
+#define PART_SIZE (512u << 10)
+#define MEMORY_LIMIT (4u << 20)
+
+void gaps_release(struct gaps *gaps)
+{
+	vector_for_each (gap, &gaps->traced) {
+		rule_spans_release(&gap->spans);
+		address_ranges_release(&gap->functions);
+	}
+	free(gaps->traced.items);
+	*gaps = (struct gaps){};
+}
+
+/* The section or the stretch between sections around an address. True if it may be traced. */
+static bool find_code(const struct elf_file *file, uint64_t address, struct address_range *range)
+{
+	const Elf64_Phdr *segment = elf_file_code_segment(file, address);
+	const Elf64_Shdr *section = elf_file_code_section(file, address);
+
+	*range = (struct address_range){ address, UINT64_MAX };
+	if (!segment)
+		return false;
+	*range = (struct address_range){ segment->p_vaddr, segment->p_vaddr + segment->p_filesz };
+	if (section) {
+		*range = range_common(
+			*range, (struct address_range){ section->sh_addr,
+							section->sh_addr + section->sh_size });
+		return !plt_is_section(file, section);
+	}
+	for (size_t i = 1; i < file->header->e_shnum; i++) {
+		section = elf_file_section_by_index(file, i);
+		if (section && (section->sh_flags & SHF_EXECINSTR) && section->sh_addr > address)
+			range->end = MIN(range->end, section->sh_addr);
+	}
+	return file->header->e_shnum == 0;
+}
+
+static bool narrow_to_gap(struct binary *binary, uint64_t address, struct address_range *range)
+{
+	for (enum cfi_source source = 0; source < CFI_SOURCES; source++) {
+		struct cfi_table *table = binary_cfi(binary, source);
+		struct address_range gap;
+		if (!table)
+			continue;
+		if (cfi_table_function(table, address, &gap))
+			return false;
+		*range = range_common(*range, gap);
+	}
+	return range_holds(*range, address);
+}
+
+static const struct traced_gap *trace_part(struct binary *binary, struct address_range gap,
+					   uint64_t address)
+{
+	struct gaps *gaps = &binary->gaps;
+	uint64_t start = address - (address - gap.start) % PART_SIZE;
+	uint64_t size = MIN(gap.end - start, PART_SIZE);
+	struct extent code = elf_file_at(binary->file, start);
+	AUTO(window) window = { .extent = &code };
+	struct trace_input input = {
+		.code = window_at(&window, 0, size),
+		.address = start,
+		.gap = gap,
+		.entry_point = binary->file->header->e_entry,
+	};
+	struct traced_gap traced = { .range = { start, start + size } };
+
+	trace_code(&input, &traced.spans, &traced.functions);
+	if (gaps->memory > MEMORY_LIMIT)
+		gaps_release(gaps);
+	gaps->memory += sizeof(traced) + traced.spans.capacity * sizeof(struct rule_span) +
+			traced.functions.capacity * sizeof(struct address_range);
+	vector_push(&gaps->traced, traced);
+	return &gaps->traced.items[gaps->traced.count - 1];
+}
+
+/* NULL if there is nothing to trace at the address. Either way `end` tells where to ask next. */
+static const struct traced_gap *gap_at(struct binary *binary, uint64_t address, uint64_t *end)
+{
+	struct address_range range;
+	const struct traced_gap *found = NULL;
+
+	vector_for_each (gap, &binary->gaps.traced)
+		if (range_holds(gap->range, address))
+			found = gap;
+	if (!found && find_code(binary->file, address, &range) &&
+	    narrow_to_gap(binary, address, &range))
+		found = trace_part(binary, range, address);
+	*end = found ? found->range.end : range.end;
+	if (*end <= address)
+		*end = UINT64_MAX;
+	return found;
+}
+
+void gaps_rules(struct binary *binary, struct address_range wanted, struct rule_spans *spans)
+{
+	for (uint64_t address = wanted.start; address < wanted.end;) {
+		const struct traced_gap *gap = gap_at(binary, address, &address);
+		if (!gap)
+			continue;
+		for (size_t i = count_up_to(&gap->spans, range.end, wanted.start);
+		     i < gap->spans.count && gap->spans.items[i].range.start < wanted.end; i++)
+			rule_spans_add(spans, range_common(gap->spans.items[i].range, wanted),
+				       &gap->spans.items[i].rule);
+	}
+}
+
+bool gaps_function_start(struct binary *binary, uint64_t address, uint64_t *start)
+{
+	uint64_t end;
+	const struct traced_gap *gap = gap_at(binary, address, &end);
+	size_t after = gap ? count_up_to(&gap->functions, start, address) : 0;
+
+	if (!after || !range_holds(gap->functions.items[after - 1], address))
+		return false;
+	*start = gap->functions.items[after - 1].start;
+	return true;
+}
