@@ -360,6 +360,11 @@ bool machine_step(struct frame_state *state, const struct instruction *instructi
 	return state->sp_depth == DEPTH_UNKNOWN || state->sp_depth >= WORD;
 }
 
+bool machine_may_call(const struct frame_state *state)
+{
+	return state->sp_depth == DEPTH_UNKNOWN || state->sp_depth % (2 * WORD) == 0;
+}
+
 struct unwind_rule machine_rule(const struct frame_state *state)
 {
 	bool has_usual_frame =

@@ -56,8 +56,8 @@ static bool narrow_to_gap(struct binary *binary, uint64_t address, struct addres
 	return range_holds(*range, address);
 }
 
-static const struct traced_gap *trace_part(struct binary *binary, struct address_range gap,
-					   uint64_t address)
+static const struct traced_gap *trace_part(struct binary *binary, struct address_range section,
+					   struct address_range gap, uint64_t address)
 {
 	struct gaps *gaps = &binary->gaps;
 	uint64_t start = address - (address - gap.start) % PART_SIZE;
@@ -68,6 +68,7 @@ static const struct traced_gap *trace_part(struct binary *binary, struct address
 		.code = window_at(&window, 0, size),
 		.address = start,
 		.gap = gap,
+		.section = section,
 		.entry_point = binary->file->header->e_entry,
 	};
 	struct traced_gap traced = { .range = { start, start + size } };
@@ -90,9 +91,11 @@ static const struct traced_gap *gap_at(struct binary *binary, uint64_t address, 
 	vector_for_each (gap, &binary->gaps.traced)
 		if (range_holds(gap->range, address))
 			found = gap;
-	if (!found && find_code(binary->file, address, &range) &&
-	    narrow_to_gap(binary, address, &range))
-		found = trace_part(binary, range, address);
+	if (!found && find_code(binary->file, address, &range)) {
+		struct address_range section = range;
+		if (narrow_to_gap(binary, address, &range))
+			found = trace_part(binary, section, range, address);
+	}
 	*end = found ? found->range.end : range.end;
 	if (*end <= address)
 		*end = UINT64_MAX;

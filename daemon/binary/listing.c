@@ -30,23 +30,30 @@ static void decode_all(struct listing *listing, struct cursor code, uint64_t add
 	}
 }
 
+static void mark_target(struct listing *listing, const struct instruction *instruction)
+{
+	bool is_value = instruction->operand_kind == OPERAND_VALUE;
+	size_t place = is_value || instruction->operand_kind == OPERAND_TARGET
+			       ? listing_find(listing, instruction->operand)
+			       : listing->count;
+
+	if (place == listing->count)
+		return;
+	if (is_value)
+		listing->items[place].is_referenced = true;
+	else if (instruction->flow == FLOW_CALL)
+		listing->items[place].is_called = true;
+	else
+		listing->items[place].is_jumped_to = true;
+}
+
 static void mark_starts(struct listing *listing)
 {
 	for (size_t i = 0; i < listing->count; i++) {
-		const struct instruction *instruction = &listing->items[i].instruction;
-		bool calls = instruction->flow == FLOW_CALL &&
-			     instruction->operand_kind == OPERAND_TARGET;
-		size_t target = calls || instruction->operand_kind == OPERAND_VALUE
-					? listing_find(listing, instruction->operand)
-					: listing->count;
-
-		if (target < listing->count && calls)
-			listing->items[target].is_called = true;
-		else if (target < listing->count)
-			listing->items[target].is_referenced = true;
-		if (i + 1 < listing->count &&
-		    machine_is_sigreturn(instruction, &listing->items[i + 1].instruction))
-			listing->items[i].is_sigreturn = true;
+		struct listed *item = &listing->items[i];
+		mark_target(listing, &item->instruction);
+		item->is_sigreturn = i + 1 < listing->count &&
+				     machine_is_sigreturn(&item->instruction, &item[1].instruction);
 	}
 }
 

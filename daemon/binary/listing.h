@@ -9,6 +9,7 @@ struct listed {
 	struct instruction instruction;
 	bool is_called; /* by a direct call: certainly a function's start */
 	bool is_referenced; /* its address is taken: probably one */
+	bool is_jumped_to;
 	bool never_returns; /* a call */
 	bool is_sigreturn;
 };

@@ -63,6 +63,8 @@ extern const struct frame_state machine_entry_state;
 
 /* False if no function would run this instruction in that state. */
 bool machine_step(struct frame_state *state, const struct instruction *instruction);
+/* Whether the stack may be aligned as the ABI demands at a call. */
+bool machine_may_call(const struct frame_state *state);
 struct unwind_rule machine_rule(const struct frame_state *state);
 
 /* One entry of a procedure linkage table. */

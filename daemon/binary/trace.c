@@ -5,6 +5,7 @@
 
 /* Steps for each instruction, after which the rest is left unknown. */
 #define EFFORT 64
+#define FUNCTION_ALIGNMENT 16
 
 /* Which calls are taken to return. A call to `abort` may be followed by anything. */
 enum caution { MOST_CALLS_RETURN, CALLS_WITHIN_FUNCTIONS_RETURN, NO_CALL_RETURNS };
@@ -29,7 +30,7 @@ struct tracer {
 	/* Of the current trial. */
 	enum caution caution;
 	bool trust_computed_jumps;
-	bool is_confirmed;
+	bool is_certain, is_confirmed;
 	VECTOR(struct change) changes;
 	struct id_vector pending, calls;
 };
@@ -118,7 +119,10 @@ static bool jump(struct tracer *tracer, const struct instruction *instruction,
 
 	if (is_direct && range_holds(tracer->input->gap, instruction->operand))
 		return arrive(tracer, listing_find(&tracer->code, instruction->operand), state);
-	if (instruction->operand_kind != OPERAND_NONE || tracer->trust_computed_jumps)
+	if (instruction->operand_kind == OPERAND_SLOT ||
+	    (is_direct && !range_holds(tracer->input->section, instruction->operand)))
+		return state->is_root || leave(tracer, state);
+	if (is_direct || tracer->trust_computed_jumps)
 		tracer->is_confirmed |= has_no_frame(state);
 	return true;
 }
@@ -133,7 +137,8 @@ static bool follow(struct tracer *tracer, size_t place)
 	switch (instruction->flow) {
 	case FLOW_CALL:
 		vector_push(&tracer->calls, (uint32_t)place);
-		return true;
+		/* Compilers misalign it for local callees, so this only weeds out guesses. */
+		return tracer->is_certain || machine_may_call(&state);
 	case FLOW_RETURN:
 		return leave(tracer, &state);
 	case FLOW_JUMP:
@@ -156,6 +161,10 @@ static bool return_from_call(struct tracer *tracer, size_t place)
 
 	if (tracer->caution == NO_CALL_RETURNS || code->items[place].never_returns ||
 	    next == code->count || code->items[next].is_called || code->items[next].is_referenced)
+		return true;
+	/* Only functions and the targets of jumps are aligned. */
+	if (next > place + 1 && code->items[next].address % FUNCTION_ALIGNMENT == 0 &&
+	    !code->items[next].is_jumped_to)
 		return true;
 	if (tracer->caution == CALLS_WITHIN_FUNCTIONS_RETURN &&
 	    (next > place + 1 || machine_grows_stack(&code->items[next].instruction)))
@@ -188,7 +197,7 @@ static bool try_state(struct tracer *tracer, size_t place, struct frame_state st
 		      enum caution caution)
 {
 	tracer->caution = caution;
-	tracer->is_confirmed = certain;
+	tracer->is_certain = tracer->is_confirmed = certain;
 	tracer->changes.count = tracer->pending.count = tracer->calls.count = 0;
 	set_state(tracer, place, &state);
 
@@ -358,6 +367,8 @@ void trace_code(const struct trace_input *input, struct rule_spans *spans,
 	tracer.visits = xcalloc(code->count + 1, sizeof(struct visit));
 	tracer.steps_left = EFFORT * code->count;
 
+	if (input->starts_with_function && code->count)
+		code->items[0].is_called = true;
 	size_t entry = listing_find(code, input->entry_point);
 	if (entry < code->count && !code->items[entry].is_called)
 		try_function(&tracer, entry, (struct frame_state){ .is_root = true }, true);

@@ -14,10 +14,13 @@ struct trace_input {
 	struct cursor code;
 	uint64_t address; /* of `code` */
 	struct address_range gap; /* all the code without CFI, of which `code` may be a part */
+	struct address_range section; /* around the gap */
 	uint64_t entry_point; /* of the file */
+	bool starts_with_function;
 };
 
-/* Adds what it is sure of to `spans`, and the extents of the functions to `functions`. */
 DEFINE_VECTOR(address_ranges, struct address_range);
+
+/* Adds what it is sure of to `spans`, and the extents of the functions to `functions`. */
 void trace_code(const struct trace_input *input, struct rule_spans *spans,
 		struct address_ranges *functions);
