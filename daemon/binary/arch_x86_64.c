@@ -383,6 +383,19 @@ struct unwind_rule machine_rule(const struct frame_state *state)
 	return rule;
 }
 
+struct unwind_rule machine_go_rule(int32_t frame_size, bool is_new)
+{
+	struct frame_state state = machine_entry_state;
+
+	if (frame_size < 0 || frame_size > DEPTH_LIMIT)
+		return (struct unwind_rule){ .kind = UNWIND_UNSUPPORTED };
+	state.sp_depth += frame_size;
+	/* Before Go 1.21 the prologue stores rbp only after it has taken the space. */
+	if (frame_size && !is_new)
+		place(&state, UNWIND_SLOT_FP, UNWIND_AT_CFA, -2 * WORD);
+	return machine_rule(&state);
+}
+
 /* .plt.got and a static .plt pack two bare jumps into 16 bytes. */
 static bool holds_two_stubs(struct cursor entry)
 {

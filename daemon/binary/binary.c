@@ -2,6 +2,7 @@
 #include <zlib.h>
 
 #include "base/text.h"
+#include "binary/compression.h"
 #include "binary/parts.h"
 
 static void read_debuglink(struct binary *binary)
@@ -40,6 +41,8 @@ static void replace_debug_file(struct binary *binary, struct elf_file *debug_fil
 	binary->cfi_tried[CFI_DEBUG_FILE] = false;
 	gaps_release(&binary->gaps);
 	symbols_forget(&binary->symbols, SYMBOLS_DEBUG_FILE);
+	binary_drop_lines(binary);
+	elf_file_free(TAKE(binary->shared_debug_file));
 	elf_file_free(binary->debug_file);
 	binary->debug_file = debug_file;
 }
@@ -52,7 +55,8 @@ void binary_free(struct binary *binary)
 	for (enum cfi_source source = 0; source < CFI_SOURCES; source++)
 		cfi_table_free(binary->cfi[source]);
 	symbols_release(&binary->symbols);
-	buffer_release(&binary->name);
+	binary_begin_answer(binary);
+	free(binary->strings.items);
 	elf_file_free(binary->file);
 	free(binary);
 }
@@ -100,8 +104,46 @@ int binary_attach_debug_file(struct binary *binary, int fd)
 	return 0;
 }
 
+struct elf_file *binary_dwarf_file(const struct binary *binary)
+{
+	bool has_own = packed_section_find(binary->file, "info").size > 0;
+	return has_own || !binary->debug_file ? binary->file : binary->debug_file;
+}
+
+bool binary_shared_debug_id(const struct binary *binary, char build_id[BUILD_ID_TEXT_SIZE])
+{
+	struct elf_file *file = binary_dwarf_file(binary);
+	struct extent section =
+		elf_file_contents(file, elf_file_section(file, ".gnu_debugaltlink"));
+	AUTO(window) window = { .extent = &section };
+	struct cursor link = window_at(&window, 0, PATH_MAX + BUILD_ID_TEXT_SIZE);
+
+	cursor_string(&link);
+	build_id_format(link, build_id);
+	return build_id[0] != '\0';
+}
+
+int binary_attach_shared_debug_file(struct binary *binary, int fd)
+{
+	AUTO_PTR(elf_file) file = NULL;
+	char wanted[BUILD_ID_TEXT_SIZE];
+
+	if (elf_file_open(fd, &file) < 0 || !binary_shared_debug_id(binary, wanted) ||
+	    !text_equal(file->build_id, wanted))
+		return -ESTALE;
+	binary_drop_lines(binary);
+	elf_file_free(binary->shared_debug_file);
+	binary->shared_debug_file = TAKE(file);
+	return 0;
+}
+
 bool binary_drop_stale_debug_file(struct binary *binary)
 {
+	if (binary->shared_debug_file && !elf_file_intact(binary->shared_debug_file)) {
+		binary_drop_lines(binary);
+		elf_file_free(TAKE(binary->shared_debug_file));
+		return true;
+	}
 	if (!binary->debug_file || elf_file_intact(binary->debug_file))
 		return false;
 	replace_debug_file(binary, NULL);
@@ -120,11 +162,44 @@ struct cfi_table *binary_cfi(struct binary *binary, enum cfi_source source)
 	return binary->cfi[source];
 }
 
+const struct go_table *binary_go_table(struct binary *binary)
+{
+	if (!binary->go_tried)
+		binary->is_go = go_table_open(&binary->go_table, binary->file, &binary->dynamic);
+	binary->go_tried = true;
+	return binary->is_go ? &binary->go_table : NULL;
+}
+
+const char *binary_keep(struct binary *binary, char *text)
+{
+	vector_push(&binary->strings, text);
+	return text;
+}
+
+void binary_begin_answer(struct binary *binary)
+{
+	vector_for_each (text, &binary->strings)
+		free(*text);
+	binary->strings.count = 0;
+}
+
+void binary_drop_pages(struct binary *binary)
+{
+	dwarf_index_drop_pages(binary->dwarf);
+}
+
+void binary_drop_lines(struct binary *binary)
+{
+	dwarf_index_free(TAKE(binary->dwarf));
+	binary->dwarf_tried = false;
+}
+
 size_t binary_memory(const struct binary *binary)
 {
 	const size_t libelf_per_section = 320;
 	size_t total = sizeof(*binary) + binary->file->header->e_shnum * libelf_per_section +
-		       symbols_memory(&binary->symbols) + binary->gaps.memory;
+		       symbols_memory(&binary->symbols) + binary->gaps.memory +
+		       dwarf_index_memory(binary->dwarf);
 
 	for (enum cfi_source source = 0; source < CFI_SOURCES; source++)
 		total += cfi_table_memory(binary->cfi[source]);

@@ -16,6 +16,8 @@
 
 struct binary;
 
+#define BUILD_ID_TEXT_SIZE 129
+
 /* Takes `fd`, also on failure. -ENOEXEC if it is not a 64-bit ELF file for this machine. */
 int binary_open(int fd, struct binary **out);
 void binary_free(struct binary *binary);
@@ -27,8 +29,20 @@ const char *binary_build_id(const struct binary *binary);
 const char *binary_debuglink(const struct binary *binary);
 /* Takes `fd`. -ESTALE, and nothing changes, unless the build-id or the debuglink's CRC matches. */
 int binary_attach_debug_file(struct binary *binary, int fd);
+/*
+ * The build-id of the file that dwz has moved part of the DWARF to, where the names of inlined
+ * functions then are. False if there is none. Ask after attaching the debug file.
+ */
+bool binary_shared_debug_id(const struct binary *binary, char build_id[BUILD_ID_TEXT_SIZE]);
+/* Takes `fd`. -ESTALE, and nothing changes, unless it has that build-id. */
+int binary_attach_shared_debug_file(struct binary *binary, int fd);
+
 /* About how many bytes of heap it holds. */
 size_t binary_memory(const struct binary *binary);
+/* Gives back the pages that reading DWARF has mapped. Cheap: call it after each batch of names. */
+void binary_drop_pages(struct binary *binary);
+/* Frees all that it holds for lines. They are read again if they are asked for. */
+void binary_drop_lines(struct binary *binary);
 
 DEFINE_VECTOR(unwind_rows, struct unwind_row);
 

@@ -96,6 +96,7 @@ void dynamic_tables_read(struct elf_file *file, struct dynamic_tables *tables)
 		.gnu_hash = table_at(file, gnu_hash, UINT64_MAX),
 		.sysv_hash = table_at(file, values[DT_HASH], UINT64_MAX),
 		.plt_relocations = table_at(file, values[DT_JMPREL], values[DT_PLTRELSZ]),
+		.all_relocations = relocations,
 		.relocations =
 			extent_slice(&relocations, relative_count * sizeof(Elf64_Rela), UINT64_MAX),
 	};
@@ -157,7 +158,7 @@ bool dynamic_find_export(const struct dynamic_tables *tables, const char *name, 
 				     : find_by_sysv_hash(tables, name, symbol);
 }
 
-static bool find_relocation_in(const struct extent *table, uint64_t slot, Elf64_Rela *relocation)
+bool relocations_find(const struct extent *table, uint64_t slot, Elf64_Rela *relocation)
 {
 	AUTO(window) window = { .extent = table, .read_ahead = 32 << 10 };
 
@@ -173,6 +174,6 @@ static bool find_relocation_in(const struct extent *table, uint64_t slot, Elf64_
 bool dynamic_find_relocation(const struct dynamic_tables *tables, uint64_t slot,
 			     Elf64_Rela *relocation)
 {
-	return find_relocation_in(&tables->plt_relocations, slot, relocation) ||
-	       find_relocation_in(&tables->relocations, slot, relocation);
+	return relocations_find(&tables->plt_relocations, slot, relocation) ||
+	       relocations_find(&tables->relocations, slot, relocation);
 }

@@ -9,11 +9,11 @@
 /* Linked files have dozens. libelf allocates for each one as soon as it opens a file. */
 #define SECTION_LIMIT 20000
 
-void build_id_format(struct cursor bytes, char text[2 * BUILD_ID_LIMIT + 1])
+void build_id_format(struct cursor bytes, char text[BUILD_ID_TEXT_SIZE])
 {
 	static const char digits[] = "0123456789abcdef";
 
-	if (bytes.left > BUILD_ID_LIMIT)
+	if (2 * bytes.left >= BUILD_ID_TEXT_SIZE)
 		cursor_fail(&bytes);
 	while (bytes.left) {
 		uint8_t byte = cursor_u8(&bytes);

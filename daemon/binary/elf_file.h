@@ -5,9 +5,8 @@
 #include <time.h>
 
 #include "base/cleanup.h"
+#include "binary/binary.h"
 #include "binary/extent.h"
-
-#define BUILD_ID_LIMIT 64
 
 struct elf_file {
 	struct byte_source source;
@@ -17,7 +16,7 @@ struct elf_file {
 	const Elf64_Ehdr *header;
 	const Elf64_Phdr *segments;
 	size_t segment_count;
-	char build_id[2 * BUILD_ID_LIMIT + 1];
+	char build_id[BUILD_ID_TEXT_SIZE];
 };
 
 /* Both take their first argument, also on failure. -ENOEXEC if it is not ELF for this machine. */
@@ -46,5 +45,5 @@ const char *elf_file_section_name(const struct elf_file *file, const Elf64_Shdr 
 /* As stored, so perhaps compressed. Empty if `section` is NULL. */
 struct extent elf_file_contents(struct elf_file *file, const Elf64_Shdr *section);
 
-/* Writes the bytes in hexadecimal, or "" if they are more than BUILD_ID_LIMIT. */
-void build_id_format(struct cursor bytes, char text[2 * BUILD_ID_LIMIT + 1]);
+/* Writes the bytes in hexadecimal, or "" if they are too many. */
+void build_id_format(struct cursor bytes, char text[BUILD_ID_TEXT_SIZE]);

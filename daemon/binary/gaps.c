@@ -106,12 +106,8 @@ void gaps_rules(struct binary *binary, struct address_range wanted, struct rule_
 {
 	for (uint64_t address = wanted.start; address < wanted.end;) {
 		const struct traced_gap *gap = gap_at(binary, address, &address);
-		if (!gap)
-			continue;
-		for (size_t i = count_up_to(&gap->spans, range.end, wanted.start);
-		     i < gap->spans.count && gap->spans.items[i].range.start < wanted.end; i++)
-			rule_spans_add(spans, range_common(gap->spans.items[i].range, wanted),
-				       &gap->spans.items[i].rule);
+		if (gap)
+			rule_spans_copy(spans, &gap->spans, wanted);
 	}
 }
 

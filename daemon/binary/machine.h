@@ -67,6 +67,9 @@ bool machine_step(struct frame_state *state, const struct instruction *instructi
 bool machine_may_call(const struct frame_state *state);
 struct unwind_rule machine_rule(const struct frame_state *state);
 
+/* For a Go function. `is_new` marks the instruction just after its prologue has taken the space. */
+struct unwind_rule machine_go_rule(int32_t frame_size, bool is_new);
+
 /* One entry of a procedure linkage table. */
 struct plt_stub {
 	uint64_t start;

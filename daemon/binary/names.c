@@ -1,5 +1,7 @@
 /* Joins the sources of names. */
 #include "binary/demangle.h"
+#include "binary/go.h"
+#include "binary/lines.h"
 #include "binary/plt.h"
 #include "binary/vdso.h"
 
@@ -26,11 +28,11 @@ static void name_function(struct binary *binary, struct code_names *names)
 	if (is_stub ? !symbol.count
 		    : !find_symbol(binary, names->address, &symbol, &names->function_start))
 		return;
-	binary->name.count = 0;
-	demangle(buffer_text(&symbol), &binary->name);
+	struct buffer name = {};
+	demangle(buffer_text(&symbol), &name);
 	if (is_stub)
-		buffer_add_text(&binary->name, "@plt");
-	names->frames[0].name = buffer_text(&binary->name);
+		buffer_add_text(&name, "@plt");
+	names->frames[0].name = binary_keep(binary, buffer_text(&name));
 }
 
 static void leave_unnamed(uint64_t address, struct code_names *names)
@@ -42,9 +44,20 @@ static void leave_unnamed(uint64_t address, struct code_names *names)
 
 void binary_names(struct binary *binary, uint64_t address, bool lines, struct code_names *names)
 {
+	binary_begin_answer(binary);
+	/* DWARF is mapped, and reading past the end of a file that has shrunk would be fatal. */
+	if (lines) {
+		while (binary_drop_stale_debug_file(binary))
+			continue;
+		lines = elf_file_intact(binary->file);
+	}
 	do {
 		leave_unnamed(address, names);
+		if (go_names(binary, lines, names))
+			break;
 		name_function(binary, names);
+		if (lines)
+			lines_add(binary, names);
 	} while (binary_drop_stale_debug_file(binary));
 
 	if (!elf_file_intact(binary->file))

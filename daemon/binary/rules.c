@@ -1,4 +1,5 @@
 /* Joins the sources of unwind rules: each is asked only about what those before it left open. */
+#include "binary/go.h"
 #include "binary/machine.h"
 #include "binary/plt.h"
 
@@ -48,8 +49,9 @@ static void from_debug_file(struct binary *binary, struct address_range hole,
 	from_cfi(binary, CFI_DEBUG_FILE, hole, spans);
 }
 
-static rule_source *const sources[] = { from_eh_frame, from_debug_frame, from_debug_file, plt_rules,
-					gaps_rules };
+static rule_source *const sources[] = {
+	go_rules, from_eh_frame, from_debug_frame, from_debug_file, plt_rules, gaps_rules,
+};
 
 static bool is_padding(struct piece *piece, struct address_range hole)
 {

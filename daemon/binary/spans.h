@@ -66,6 +66,16 @@ static inline void rule_spans_add_kind(struct rule_spans *spans, struct address_
 		low_;                                                                              \
 	})
 
+/* Adds the part of `from` that lies within `wanted`. */
+static inline void rule_spans_copy(struct rule_spans *spans, const struct rule_spans *from,
+				   struct address_range wanted)
+{
+	for (size_t i = count_up_to(from, range.end, wanted.start);
+	     i < from->count && from->items[i].range.start < wanted.end; i++)
+		rule_spans_add(spans, range_common(from->items[i].range, wanted),
+			       &from->items[i].rule);
+}
+
 /* For qsort, on items whose first member is a uint64_t. */
 static inline int compare_first_address(const void *a, const void *b)
 {

@@ -120,7 +120,11 @@ static bool matches(const struct symbol *symbol, uint64_t address, enum symbol_m
 static bool read_name(const struct symbol_table *table, const struct symbol *symbol,
 		      struct buffer *name)
 {
-	name->count = strcspn(extent_string(&table->strings, symbol->name, name), "@");
+	static const char glibc_internal[] = "__GI_";
+
+	if (text_starts_with(extent_string(&table->strings, symbol->name, name), glibc_internal))
+		extent_string(&table->strings, symbol->name + strlen(glibc_internal), name);
+	name->count = strcspn(name->items, "@");
 	return buffer_text(name)[0] != '\0';
 }
 

@@ -367,7 +367,7 @@ void trace_code(const struct trace_input *input, struct rule_spans *spans,
 	tracer.visits = xcalloc(code->count + 1, sizeof(struct visit));
 	tracer.steps_left = EFFORT * code->count;
 
-	if (input->starts_with_function && code->count)
+	if (input->is_one_function && code->count)
 		code->items[0].is_called = true;
 	size_t entry = listing_find(code, input->entry_point);
 	if (entry < code->count && !code->items[entry].is_called)
@@ -375,7 +375,8 @@ void trace_code(const struct trace_input *input, struct rule_spans *spans,
 	for (size_t place = 0; place < code->count; place++)
 		if (code->items[place].is_called)
 			try_function(&tracer, place, machine_entry_state, true);
-	trace_the_rest(&tracer);
+	if (!input->is_one_function)
+		trace_the_rest(&tracer);
 
 	add_rules(&tracer, spans);
 	list_functions(&tracer, functions);

@@ -16,7 +16,7 @@ struct trace_input {
 	struct address_range gap; /* all the code without CFI, of which `code` may be a part */
 	struct address_range section; /* around the gap */
 	uint64_t entry_point; /* of the file */
-	bool starts_with_function;
+	bool is_one_function; /* so only what its first instruction leads to is traced */
 };
 
 DEFINE_VECTOR(address_ranges, struct address_range);

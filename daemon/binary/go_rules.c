@@ -1,0 +1,167 @@
+#include <fnmatch.h>
+
+#include "binary/go.h"
+#include "binary/machine.h"
+
+#define TRACED_FUNCTION_LIMIT (64 << 10)
+
+enum role {
+	ROLE_ORDINARY,
+	ROLE_ROOT,
+	ROLE_SIGNAL_RETURN,
+	ROLE_STARTS_THREAD, /* a root once it has changed stacks */
+	ROLE_CHANGES_STACK, /* and keeps the frame pointer */
+};
+
+/* The runtime's assembly functions that their flags do not describe well enough. */
+static const struct {
+	const char *pattern;
+	enum role role;
+} roles[] = {
+	{ "runtime.sigreturn", ROLE_SIGNAL_RETURN },
+	{ "runtime.sigreturn__sigaction", ROLE_SIGNAL_RETURN },
+	{ "runtime.sigtramp", ROLE_ORDINARY },
+	{ "runtime.clone", ROLE_STARTS_THREAD },
+	{ "runtime.cgocallback", ROLE_CHANGES_STACK },
+	{ "syscall.rawVforkSyscall", ROLE_CHANGES_STACK },
+	{ "_rt0_*_lib*", ROLE_ORDINARY },
+	{ "_rt0_*", ROLE_ROOT },
+	/* These leave the goroutine for good: another thread may be running it already. */
+	{ "runtime.mcall", ROLE_ROOT },
+	{ "runtime.morestack", ROLE_ROOT },
+	{ "gogo", ROLE_ROOT },
+};
+
+static enum role role_of(const struct go_table *table, const struct go_function *function)
+{
+	if (function->flags & GO_ASSEMBLY) {
+		AUTO(buffer) name = {};
+		extent_string(&table->names, function->name, &name);
+		for (size_t i = 0; i < ARRAY_SIZE(roles); i++)
+			if (fnmatch(roles[i].pattern, name.items, 0) == 0)
+				return roles[i].role;
+	}
+	if (function->flags & GO_TOP_FRAME)
+		return ROLE_ROOT;
+	return function->flags & GO_WRITES_SP ? ROLE_CHANGES_STACK : ROLE_ORDINARY;
+}
+
+/* Returns whether the function ever has a frame. */
+static bool add_frame_sizes(struct go_reader *reader, const struct go_function *function,
+			    struct rule_spans *spans)
+{
+	struct go_values sizes = go_values_of(reader, function, function->frame_sizes);
+	struct unwind_rule rule = { .kind = UNWIND_UNSUPPORTED };
+	bool has_frame = false;
+
+	while (go_values_next(&sizes)) {
+		if (sizes.value > 0 && !has_frame) {
+			rule = machine_go_rule(sizes.value, true);
+			rule_spans_add(
+				spans,
+				(struct address_range){ sizes.range.start, sizes.range.start + 1 },
+				&rule);
+			has_frame = true;
+		}
+		rule = machine_go_rule(sizes.value, false);
+		rule_spans_add(spans, sizes.range, &rule);
+	}
+	/* The padding after it. */
+	rule_spans_add(spans, function->range, &rule);
+	return has_frame;
+}
+
+static void trace_function(struct binary *binary, struct address_range range,
+			   struct rule_spans *spans)
+{
+	struct extent code = elf_file_at(binary->file, range.start);
+	AUTO(window) window = { .extent = &code };
+	AUTO(address_ranges) functions = {};
+
+	if (range.end - range.start > TRACED_FUNCTION_LIMIT)
+		return;
+	struct trace_input input = {
+		.code = window_at(&window, 0, range.end - range.start),
+		.address = range.start,
+		.gap = range,
+		.section = { 0, UINT64_MAX },
+		.is_one_function = true,
+	};
+	trace_code(&input, spans, &functions);
+}
+
+/* The frame sizes do not hold on the other stack, but the instructions tell where rbp does. */
+static void add_stack_change(struct binary *binary, struct go_reader *reader,
+			     const struct go_function *function, enum role role,
+			     struct rule_spans *spans)
+{
+	AUTO(rule_spans) traced = {};
+	AUTO(rule_spans) otherwise = {};
+	bool has_frame = add_frame_sizes(reader, function, &otherwise);
+
+	if (role == ROLE_STARTS_THREAD || !has_frame) {
+		otherwise.count = 0;
+		rule_spans_add_kind(&otherwise, function->range,
+				    role == ROLE_STARTS_THREAD ? UNWIND_ROOT
+							       : UNWIND_FRAME_POINTER);
+	}
+	trace_function(binary, function->range, &traced);
+	uint64_t done = function->range.start;
+	vector_for_each (span, &traced) {
+		rule_spans_copy(spans, &otherwise,
+				(struct address_range){ done, span->range.start });
+		rule_spans_add(spans, span->range, &span->rule);
+		done = span->range.end;
+	}
+	rule_spans_copy(spans, &otherwise, (struct address_range){ done, function->range.end });
+}
+
+/* A handler "returns" to its first instruction, so the unwinder looks one byte earlier. */
+static void add_signal_return(struct address_range range, struct rule_spans *spans)
+{
+	struct address_range *last = spans->count ? &spans->items[spans->count - 1].range : NULL;
+
+	if (last && last->end == range.start)
+		last->end--;
+	range.start--;
+	rule_spans_add_kind(spans, range, UNWIND_SIGNAL);
+}
+
+static void add_function(struct binary *binary, struct go_reader *reader,
+			 const struct go_function *function, struct rule_spans *spans)
+{
+	enum role role = role_of(reader->table, function);
+
+	if (role == ROLE_ORDINARY)
+		add_frame_sizes(reader, function, spans);
+	else if (role == ROLE_ROOT)
+		rule_spans_add_kind(spans, function->range, UNWIND_ROOT);
+	else if (role == ROLE_SIGNAL_RETURN)
+		add_signal_return(function->range, spans);
+	else
+		add_stack_change(binary, reader, function, role, spans);
+}
+
+void go_rules(struct binary *binary, struct address_range wanted, struct rule_spans *spans)
+{
+	const struct go_table *table = binary_go_table(binary);
+	if (!table)
+		return;
+
+	AUTO(go_reader) reader = go_reader_over(table, 8 << 10);
+	AUTO(rule_spans) whole = {};
+	uint32_t first = go_functions_up_to(&reader, wanted.start);
+	uint32_t last = go_functions_up_to(&reader, wanted.end);
+	uint64_t done = 0;
+
+	for (uint32_t index = first ? first - 1 : 0; index < last; index++) {
+		struct go_function function;
+		/* C code that Go's own linker has taken in is listed, but without frame sizes. */
+		if (!go_read_function(&reader, index, &function) || !function.frame_sizes ||
+		    function.range.start < done)
+			continue;
+		add_function(binary, &reader, &function, &whole);
+		done = function.range.end;
+	}
+	rule_spans_copy(spans, &whole, wanted);
+}
