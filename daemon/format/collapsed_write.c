@@ -39,7 +39,7 @@ static void spell_line(const struct paths *paths, uint32_t line, struct buffer *
 
 int collapsed_write(const struct profile *profile, const struct spelling *spelling, FILE *out)
 {
-	AUTO(paths) paths = paths_of(profile, spelling, tidy_name);
+	AUTO(paths) paths = paths_of(profile, profile->shown_value, spelling, tidy_name);
 	AUTO(buffer) text = {};
 	vector_for_each (line, &paths.order) {
 		text.count = 0;

@@ -16,15 +16,15 @@ static int compare_lines(const void *left, const void *right, void *context)
 	return (a_count > b_count) - (a_count < b_count);
 }
 
-struct paths paths_of(const struct profile *profile, const struct spelling *spelling,
-		      void (*tidy)(struct buffer *name))
+struct paths paths_of(const struct profile *profile, unsigned value,
+		      const struct spelling *spelling, void (*tidy)(struct buffer *name))
 {
 	struct paths paths = { .speller = speller_for(profile, spelling) };
 	paths.speller.tidy = tidy;
 	const struct id_vector *names = &paths.speller.path;
 
 	for (size_t row = 0; row < profile->rows.count; row++) {
-		int64_t weight = profile_values(profile, row)[profile->shown_value];
+		int64_t weight = profile_values(profile, row)[value];
 		if (!weight)
 			continue;
 		speller_row(&paths.speller, &profile->rows.items[row]);

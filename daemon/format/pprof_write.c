@@ -100,16 +100,12 @@ static void write_header(struct writer *writer)
 	}
 
 	/* Where we count samples, pprof's users expect time. */
-	int shown = (int)profile->shown_value;
-	int cpu = profile_find_value_type(profile, "cpu", "nanoseconds");
-	if (cpu >= 0 && shown == profile_find_value_type(profile, "samples", "count"))
-		shown = cpu;
 	if (profile->value_types.count)
 		add_string(writer, &writer->pending, PPROF_DEFAULT_SAMPLE_TYPE,
-			   profile->value_types.items[shown].name);
+			   profile->value_types.items[profile_timed_value(profile)].name);
 
 	/* pprof merges only profiles that have a period type. */
-	if (cpu >= 0 || profile->period_ns)
+	if (profile->period_ns || profile_find_value_type(profile, "cpu", "nanoseconds") >= 0)
 		write_value_type(writer, PPROF_PERIOD_TYPE, "cpu", "nanoseconds");
 	else
 		write_value_type(writer, PPROF_PERIOD_TYPE, "", "");

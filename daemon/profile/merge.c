@@ -47,9 +47,7 @@ static void add_period(struct profile *into, const struct profile *from)
 
 	/* Samples taken at different rates do not add up, but their time does. */
 	into->period_ns = 0;
-	int cpu = profile_find_value_type(into, "cpu", "nanoseconds");
-	if (cpu >= 0 && (int)into->shown_value == profile_find_value_type(into, "samples", "count"))
-		into->shown_value = cpu;
+	into->shown_value = profile_timed_value(into);
 }
 
 static void add_header(struct profile *into, const struct profile *from)

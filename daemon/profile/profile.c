@@ -72,6 +72,14 @@ int profile_find_value_type(const struct profile *profile, const char *name, con
 	return -1;
 }
 
+unsigned profile_timed_value(const struct profile *profile)
+{
+	int cpu = profile_find_value_type(profile, "cpu", "nanoseconds");
+	int samples = profile_find_value_type(profile, "samples", "count");
+	return cpu >= 0 && (int)profile->shown_value == samples ? (unsigned)cpu
+								: profile->shown_value;
+}
+
 bool profile_set_decimals(struct profile *profile, unsigned value, unsigned decimals)
 {
 	struct profile_value_type *type = &profile->value_types.items[value];

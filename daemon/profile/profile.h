@@ -126,6 +126,8 @@ DEFINE_AUTO_PTR(profile);
 void profile_add_value_type(struct profile *profile, const char *name, const char *unit);
 /* Its place in `value_types`, or -1. */
 int profile_find_value_type(const struct profile *profile, const char *name, const char *unit);
+/* The shown value; but where that counts samples of CPU time, the time. */
+unsigned profile_timed_value(const struct profile *profile);
 /* Raises the decimals of a value type and scales its values. False, and no change, on overflow. */
 bool profile_set_decimals(struct profile *profile, unsigned value, unsigned decimals);
 /* Keeps the `count` value types whose places are listed, in rising order, and drops the others. */

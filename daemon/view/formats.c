@@ -4,6 +4,8 @@
 
 #include "format/collapsed.h"
 #include "format/pprof.h"
+#include "format/pstats.h"
+#include "format/speedscope.h"
 
 static int write_folded(const struct profile *profile, const struct spelling *spelling,
 			const struct flamegraph_options *flamegraph, FILE *out)
@@ -17,10 +19,24 @@ static int write_pprof(const struct profile *profile, const struct spelling *spe
 	return pprof_write(profile, out);
 }
 
+static int write_pstats(const struct profile *profile, const struct spelling *spelling,
+			const struct flamegraph_options *flamegraph, FILE *out)
+{
+	return pstats_write(profile, spelling, out);
+}
+
+static int write_speedscope(const struct profile *profile, const struct spelling *spelling,
+			    const struct flamegraph_options *flamegraph, FILE *out)
+{
+	return speedscope_write(profile, spelling, flamegraph->title, out);
+}
+
 static const struct format formats[] = {
 	{ "svg", { ".svg" }, .write = flamegraph_write },
 	{ "folded", { ".folded", ".collapsed" }, .write = write_folded },
 	{ "pprof", { ".pb.gz", ".pprof" }, .binary = true, .lossless = true, .write = write_pprof },
+	{ "pstats", { ".pstats", ".stats" }, .binary = true, .write = write_pstats },
+	{ "speedscope", { ".speedscope.json" }, .write = write_speedscope },
 };
 
 const struct format *format_named(const char *name)
