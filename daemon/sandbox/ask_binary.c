@@ -22,7 +22,7 @@ struct rules_question {
 struct names_question {
 	struct naming naming;
 	struct file_errand errand;
-	bool lines;
+	bool by_address, lines;
 };
 
 static bool is_harmful(const struct file_table *table, uint64_t file_id)
@@ -201,7 +201,8 @@ static void begin_names(struct names_question *asked)
 	struct question *question = &asked->naming.question;
 	struct opened_file *file = opened_file_find(question->inspector, asked->errand.file_id);
 	asked->lines = file && question->inspector->source_lines && !file->lines_given_up;
-	uint64_t flags = asked->lines ? NAMES_WITH_LINES : 0;
+	uint64_t flags =
+		(asked->lines ? NAMES_WITH_LINES : 0) | (asked->by_address ? NAMES_BY_ADDRESS : 0);
 	question_begin(question, REQUEST_NAMES, on_names);
 	buffer_add(&question->body, &flags, sizeof(flags));
 	naming_add_batch(&asked->naming, NAMES_BATCH);
@@ -229,14 +230,29 @@ static void on_names(struct question *question, int result, struct cursor answer
 	opened_file_ask(question, &asked->errand);
 }
 
+static void ask_names(struct names_question *asked, uint64_t file_id)
+{
+	asked->errand = (struct file_errand){ file_id, FOR_NAMES };
+	begin_names(asked);
+	opened_file_ask(&asked->naming.question, &asked->errand);
+}
+
 void inspector_names(struct inspector *inspector, uint64_t file_id, const uint64_t *offsets,
 		     size_t count, names_fn *done, void *context)
+{
+	if (count)
+		ask_names(naming_new(inspector, sizeof(struct names_question), offsets, count, done,
+				     context),
+			  file_id);
+}
+
+void inspector_address_names(struct inspector *inspector, uint64_t file_id,
+			     const uint64_t *addresses, size_t count, names_fn *done, void *context)
 {
 	if (count == 0)
 		return;
 	struct names_question *asked =
-		naming_new(inspector, sizeof(*asked), offsets, count, done, context);
-	asked->errand = (struct file_errand){ file_id, FOR_NAMES };
-	begin_names(asked);
-	opened_file_ask(&asked->naming.question, &asked->errand);
+		naming_new(inspector, sizeof(*asked), addresses, count, done, context);
+	asked->by_address = true;
+	ask_names(asked, file_id);
 }

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "binary/binary.h"
+#include "runtime/cpython_build.h"
 #include "sandbox/confine.h"
 #include "sandbox/names_wire.h"
 #include "sandbox/serve.h"

@@ -1,5 +1,7 @@
 #include "sandbox/inspector.h"
 
+#include <sys/sysmacros.h>
+
 #include "sandbox/inspector_state.h"
 #include "sandbox/opened_file.h"
 
@@ -12,6 +14,19 @@ static const struct worker_kind kinds[WORKER_COUNT] = {
 	[WORKER_SLOW_NAMES] = { "reader", .reader = true, .retires = true, .limits = { 20, 2 } },
 	[WORKER_TEXT] = { "text-reader", .reader = true, .limits = { 30, 2 } },
 };
+
+struct file_identity file_identity_of(const struct stat *status)
+{
+	return (struct file_identity){
+		.inode = status->st_ino,
+		.size = status->st_size,
+		.mtime_seconds = status->st_mtim.tv_sec,
+		.mtime_ns = status->st_mtim.tv_nsec,
+		.ctime_seconds = status->st_ctim.tv_sec,
+		.ctime_ns = status->st_ctim.tv_nsec,
+		.device = major(status->st_dev) << 20 | minor(status->st_dev),
+	};
+}
 
 /* The children leave our working directory. */
 static void add_debug_dir(struct buffer *dirs, const char *dir)

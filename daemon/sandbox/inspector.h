@@ -5,18 +5,26 @@
  * within a deadline. `result` is 0 or a negative errno. An answer's memory is valid during the
  * callback, which may ask further questions or close the file. Answers have been checked: counts,
  * order and string ends can be trusted.
+ *
+ * Any question may fail with -ETIMEDOUT, for a while, if its mount has stopped answering, or with
+ * -ECHILD if no child can be kept alive.
  */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 #include <systemd/sd-event.h>
 
 #include "base/log.h"
 #include "binary/binary.h"
+#include "process/container_state.h"
+#include "process/labels.h"
 #include "records.h"
 #include "runtime/cpython_build.h"
+
+#define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 
 struct inspector;
 
@@ -36,6 +44,9 @@ struct file_sighting {
 	const char *path; /* from the root of that namespace, ignoring chroot; "" if unknown */
 };
 
+/* For a file that was found by its path rather than by BPF. */
+struct file_identity file_identity_of(const struct stat *status);
+
 struct file_facts {
 	const char *build_id;
 	struct cpython_build python;
@@ -54,6 +65,7 @@ typedef void opened_fn(int result, const struct file_facts *facts, void *context
 typedef void rules_fn(int result, const struct unwind_row *rows, size_t count, void *context);
 /* Called for each address in turn, with `names` NULL on failure; index count - 1 is the last. */
 typedef void names_fn(int result, size_t index, const struct code_names *names, void *context);
+typedef void container_fn(int result, const struct container_names *names, void *context);
 
 int inspector_new(sd_event *loop, const struct inspector_options *options, struct inspector **out,
 		  struct error *error);
@@ -78,6 +90,10 @@ void inspector_rules(struct inspector *inspector, uint64_t file_id, uint64_t blo
 		     void *context);
 void inspector_names(struct inspector *inspector, uint64_t file_id, const uint64_t *offsets,
 		     size_t count, names_fn *done, void *context);
+/* The same for addresses as they were linked, which a separate debug file can answer by itself. */
+void inspector_address_names(struct inspector *inspector, uint64_t file_id,
+			     const uint64_t *addresses, size_t count, names_fn *done,
+			     void *context);
 
 /*
  * In the answers to the next two, a name is NULL where no symbol covers the address. Code comes and
@@ -91,6 +107,13 @@ void inspector_kernel_names(struct inspector *inspector, const uint64_t *address
 /* From the process's perf map as it stands now. -ENOENT if it has none, -EPERM if it is refused. */
 void inspector_jit_names(struct inspector *inspector, const struct jit_process *process,
 			 const uint64_t *addresses, size_t count, names_fn *done, void *context);
+
+/*
+ * From the runtime's files, which may appear a moment after the container. `names` is never NULL:
+ * with -ENOENT, the first 12 digits of the id and the pod's uid stand in for what is missing.
+ */
+void inspector_container_names(struct inspector *inspector, const struct cgroup_labels *labels,
+			       container_fn *done, void *context);
 
 void inspector_report(const struct inspector *inspector,
 		      void (*gauge)(const char *name, uint64_t value, void *context),

@@ -6,7 +6,6 @@
 #include "sandbox/opener.h"
 #include "sandbox/roots.h"
 
-#define SYSTEM_DEBUG_DIR "/usr/lib/debug"
 #define MOST_CANDIDATES 6
 
 struct debug_search {

@@ -174,8 +174,8 @@ static void deliver(struct inspector *inspector, struct opened_file *file, bool 
 	struct delivery *delivery = NEW_QUESTION(struct delivery, inspector);
 	delivery->uses[FOR_RULES] = rules;
 	delivery->uses[FOR_NAMES] = names;
-	ask_opener(delivery, file,
-		   file->id == FILE_ID_VDSO ? REQUEST_OPEN_VDSO : REQUEST_OPEN_MAPPED);
+	enum request_type type = file->sighting.pid ? REQUEST_OPEN_MAPPED : REQUEST_OPEN_BY_PATH;
+	ask_opener(delivery, file, file->id == FILE_ID_VDSO ? REQUEST_OPEN_VDSO : type);
 }
 
 struct opened_file *opened_file_new(struct inspector *inspector, uint64_t id,

@@ -20,7 +20,6 @@ struct opened_file {
 	struct file_sighting sighting; /* owns its path */
 	struct file_owner owner;
 	char *build_id, *debuglink; /* NULL until known */
-	bool stored; /* known by its build-id alone */
 	bool lines_given_up, names_given_up;
 	struct file_reader readers[READER_USES];
 };

@@ -26,5 +26,7 @@ const struct role role_opener = {
 		[REQUEST_OPEN_DEBUG_FILES] = open_debug_files,
 		[REQUEST_OPEN_KALLSYMS] = open_kallsyms,
 		[REQUEST_OPEN_PERF_MAP] = open_perf_map,
+		[REQUEST_OPEN_CONTAINER_STATE] = open_container_state,
+		[REQUEST_FIND_POD] = find_pod,
 	},
 };

@@ -9,7 +9,7 @@ request_fn open_mapped, open_by_path, open_vdso;
 struct file_sighting take_sighting(struct cursor *body);
 
 /* open_debug_file.c */
-request_fn open_debug_files, open_stored;
+request_fn open_debug_files;
 
 /* open_perf_map.c */
 request_fn open_perf_map;

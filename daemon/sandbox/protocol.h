@@ -10,8 +10,6 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "runtime/cpython_build.h"
-
 #define SANDBOX_SOCKET_FD 3
 #define SANDBOX_CHUTE_FD 4 /* readers only */
 
@@ -25,11 +23,10 @@ enum request_type {
 	REQUEST_OPEN_BY_PATH, /* the same */
 	REQUEST_OPEN_VDSO, /* nothing: file_owner */
 	REQUEST_OPEN_DEBUG_FILES, /* file_sighting, path, file_owner, build-id, link, directories */
-	REQUEST_OPEN_STORED, /* build-id, path, directories */
 	REQUEST_OPEN_KALLSYMS,
 	REQUEST_OPEN_PERF_MAP, /* jit_process */
 	REQUEST_OPEN_CONTAINER_STATE, /* container id, cgroup */
-	REQUEST_FIND_POD, /* pod uid: container, pod, namespace */
+	REQUEST_FIND_POD, /* container id, pod uid: container_names */
 
 	/* To a reader of binaries. -EBADF means that no parcel has come with the handle. */
 	REQUEST_FACTS, /* nothing: cpython_build, build-id, debuglink */
@@ -41,7 +38,7 @@ enum request_type {
 	REQUEST_LOAD_KALLSYMS, /* nothing: start and end of the kernel's own code */
 	REQUEST_KERNEL_NAMES, /* addresses, then the start of each one's module: names */
 	REQUEST_JIT_NAMES, /* jit_process, addresses: names */
-	REQUEST_CONTAINER_NAMES, /* container id: container, pod, namespace */
+	REQUEST_CONTAINER_NAMES, /* container id: container_names */
 
 	REQUEST_TYPES,
 };

@@ -10,6 +10,7 @@
 #include "sandbox/names_wire.h"
 #include "sandbox/serve.h"
 
+#define MOST_STATE_SIZE (8 << 20)
 #define MOST_MAPS 256
 #define MAPS_MEMORY (3 * (size_t)PERF_MAP_MEMORY / 2)
 #define UNUSED_MAP_NS (150 * NS_PER_SECOND)
@@ -138,6 +139,19 @@ static int name_jit_code(struct request *request)
 	return r;
 }
 
+static int name_container(struct request *request)
+{
+	const char *id = cursor_string(&request->body);
+	struct container_names names = {};
+	for (int fd; (fd = take_parcel(request)) >= 0; close(fd)) {
+		AUTO(buffer) state = {};
+		if (!*names.container && buffer_read_fd(&state, fd, MOST_STATE_SIZE) == 0)
+			container_names_from_state(state.items, state.count, id, &names);
+	}
+	buffer_add(&request->answer, &names, sizeof(names));
+	return 0;
+}
+
 static bool tidy(void)
 {
 	uint64_t now = clock_monotonic_ns();
@@ -161,5 +175,6 @@ const struct role role_text_reader = {
 		[REQUEST_LOAD_KALLSYMS] = load_kallsyms,
 		[REQUEST_KERNEL_NAMES] = name_kernel_code,
 		[REQUEST_JIT_NAMES] = name_jit_code,
+		[REQUEST_CONTAINER_NAMES] = name_container,
 	},
 };
