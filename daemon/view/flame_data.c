@@ -11,14 +11,14 @@
 
 /* What lets a search account for the frames that the tree leaves out. */
 struct name_weight {
-	int64_t total[SIDE_COUNT]; /* of the stacks that hold the name */
-	int64_t unseen[SIDE_COUNT]; /* of those that hold it only beyond the tree */
-	size_t last_stack; /* plus one */
-	uint32_t place; /* in the written table, plus one */
+	int64_t total; /* of the stacks that hold the name */
+	int64_t unseen; /* of those that hold it only beyond the tree */
+	uint32_t last_stack; /* plus one */
 };
 
 struct name_table {
-	struct name_weight *weights; /* by name */
+	struct name_weight *weights[SIDE_COUNT]; /* by name */
+	uint32_t *places; /* by name: in the written table, plus one */
 	struct id_vector written;
 	int64_t unlisted[SIDE_COUNT]; /* at most this much holds a name that is not written */
 	bool partial;
@@ -26,61 +26,65 @@ struct name_table {
 
 static void name_table_release(struct name_table *table)
 {
-	free(table->weights);
+	for (unsigned side = 0; side < SIDE_COUNT; side++)
+		free(table->weights[side]);
+	free(table->places);
 	id_vector_release(&table->written);
 }
 
 static void list_name(struct name_table *table, uint32_t name)
 {
-	if (table->weights[name].place)
+	if (table->places[name])
 		return;
 	vector_push(&table->written, name);
-	table->weights[name].place = table->written.count;
+	table->places[name] = table->written.count;
 }
 
+/* Visits every frame of the profile, so it goes through the stacks in the order of their memory. */
 static void weigh_names(const struct call_tree *tree, struct name_table *table)
 {
-	AUTO_FREE uint32_t *cut_at = xcalloc(tree->order.count, sizeof(*cut_at));
-	for (size_t id = 0; id < tree->nodes.count; id++) {
-		const struct call_node *node = &tree->nodes.items[id];
+	const struct stack_list *list = tree->list;
+	AUTO_FREE uint32_t *cut_at = xcalloc(list->stacks.count, sizeof(*cut_at));
+	vector_for_each (node, &tree->nodes)
 		for (uint32_t i = node->begin; !node->open && i < node->end; i++)
-			cut_at[i] = node->depth;
-	}
+			cut_at[tree->order.items[i]] = node->depth;
 
-	for (size_t i = 0; i < tree->order.count; i++) {
-		const struct named_stack *stack = &tree->list->stacks.items[tree->order.items[i]];
-		uint32_t seen_levels = cut_at[i] ?: stack->depth;
-		for (uint32_t level = 0; level < stack->depth; level++) {
-			struct name_weight *weight =
-				&table->weights[call_tree_name(tree, stack, level)];
-			int64_t value = weight->last_stack == i + 1 ? 0 : stack->value;
+	for (uint32_t i = 0; i < list->stacks.count; i++) {
+		const struct named_stack stack = list->stacks.items[i];
+		uint32_t seen_levels = cut_at[i] ?: stack.depth;
+		struct name_weight *weights = table->weights[stack.side];
+		for (uint32_t level = 0; stack.value > 0 && level < stack.depth; level++) {
+			struct name_weight *weight = &weights[call_tree_name(tree, &stack, level)];
+			if (weight->last_stack == i + 1)
+				continue;
 			weight->last_stack = i + 1;
-			value_add(&weight->total[stack->side], value);
-			value_add(&weight->unseen[stack->side], level < seen_levels ? 0 : value);
+			value_add(&weight->total, stack.value);
+			value_add(&weight->unseen, level < seen_levels ? 0 : stack.value);
 		}
 	}
 }
 
-static int heavier_first(const void *a, const void *b, void *weights)
+static int64_t total_of(const struct name_table *table, uint32_t name)
 {
-	uint32_t ids[] = { *(const uint32_t *)a, *(const uint32_t *)b };
-	double sums[2];
-	for (unsigned i = 0; i < 2; i++) {
-		const int64_t *total = ((const struct name_weight *)weights)[ids[i]].total;
-		sums[i] = (double)total[SIDE_BEFORE] + (double)total[SIDE_AFTER];
-	}
-	return (sums[0] < sums[1]) - (sums[0] > sums[1]) ?: (ids[0] > ids[1]) - (ids[0] < ids[1]);
+	return value_sum(table->weights[SIDE_BEFORE][name].total,
+			 table->weights[SIDE_AFTER][name].total);
+}
+
+static int heavier_first(const void *left, const void *right, void *table)
+{
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+	int64_t first = total_of(table, a), second = total_of(table, b);
+	return (first < second) - (first > second) ?: (a > b) - (a < b);
 }
 
 static void list_unseen_names(const struct stack_list *list, struct name_table *table)
 {
 	AUTO(id_vector) unseen = {};
 	for (uint32_t name = 0; name < list->names.count; name++)
-		if (table->weights[name].last_stack && !table->weights[name].place)
+		if (total_of(table, name) && !table->places[name])
 			vector_push(&unseen, name);
 	if (unseen.count)
-		qsort_r(unseen.items, unseen.count, sizeof(uint32_t), heavier_first,
-			table->weights);
+		qsort_r(unseen.items, unseen.count, sizeof(uint32_t), heavier_first, table);
 
 	size_t bytes = 0;
 	vector_for_each (name, &unseen) {
@@ -90,22 +94,24 @@ static void list_unseen_names(const struct stack_list *list, struct name_table *
 			continue;
 		}
 		for (unsigned side = 0; side < SIDE_COUNT; side++)
-			value_add(&table->unlisted[side], table->weights[*name].total[side]);
+			value_add(&table->unlisted[side], table->weights[side][*name].total);
 	}
 }
 
 static void choose_names(const struct flame_layout *layout, struct name_table *table)
 {
 	const struct call_tree *tree = &layout->tree;
-	table->weights = xcalloc(layout->list.names.count, sizeof(*table->weights));
-	for (size_t id = 0; id < tree->nodes.count; id++) {
-		const struct call_node *node = &tree->nodes.items[id];
+	table->places = xcalloc(layout->list.names.count, sizeof(*table->places));
+	vector_for_each (node, &tree->nodes) {
 		if (node->depth)
 			list_name(table, node->name);
 		table->partial |= !node->open;
 	}
 	if (!table->partial)
 		return;
+	for (unsigned side = 0; side < SIDE_COUNT; side++)
+		table->weights[side] =
+			xcalloc(layout->list.names.count, sizeof(struct name_weight));
 	weigh_names(tree, table);
 	list_unseen_names(&layout->list, table);
 }
@@ -134,12 +140,16 @@ static void write_names(const struct stack_list *list, const struct name_table *
 		uint32_t name = table->written.items[i];
 		const char *text = stack_list_text(list, name);
 		brief.count = 0;
-		frame_label_shorten(text, &brief);
+		size_t last_scope = frame_label_shorten(text, &brief);
 		fprintf(out, "%s[%d,", i ? "," : "", list->names.items[name].kind);
 		markup_write_json_string(text, out);
 		if (!text_equal(buffer_text(&brief), text)) {
 			putc(',', out);
 			markup_write_json_string(brief.items, out);
+		}
+		if (last_scope) {
+			putc(',', out);
+			markup_write_json_string(brief.items + last_scope, out);
 		}
 		putc(']', out);
 	}
@@ -156,7 +166,7 @@ static void write_shape(const struct flame_layout *layout, const struct name_tab
 	fputs("\"shape\":[", out);
 	for (size_t i = 0; i < layout->places.count; i++) {
 		const struct call_node *node = &nodes[layout->places.items[i].node];
-		write_item(i ? (int64_t)table->weights[node->name].place - 1 : -1, i, out);
+		write_item(i ? (int64_t)table->places[node->name] - 1 : -1, i, out);
 		write_item(node->open ? (int64_t)node->child_count : -1, 1, out);
 	}
 	fputs("],\n", out);
@@ -181,9 +191,9 @@ static void write_side(const struct flame_layout *layout, const struct name_tabl
 			   out);
 	fputs("],\n\"byName\":[", out);
 	for (size_t i = 0; table->partial && i < table->written.count; i++) {
-		const struct name_weight *weight = &table->weights[table->written.items[i]];
-		write_item(weight->total[side], i, out);
-		write_item(weight->unseen[side], 1, out);
+		const struct name_weight *weight = &table->weights[side][table->written.items[i]];
+		write_item(weight->total, i, out);
+		write_item(weight->unseen, 1, out);
 	}
 	fprintf(out, "],\"unlisted\":%" PRId64 "}", table->unlisted[side]);
 }

@@ -106,18 +106,24 @@ export class Frames {
     return { title: `${title}; was ${formatNumber(before)}, ${aside}`, aside };
   }
 
+  /** @param {number} node */
+  repeatsParent(node) {
+    const parent = this.tree.parent[node];
+    return node > 0 && this.tree.data.sides.every(({ values }) => values[node] === values[parent]);
+  }
+
   /**
    * @param {Box} box
    * @param {number} y
    * @param {boolean} above
    */
   frame({ node, x, width }, y, above) {
-    const { name, brief } = this.tree.describe(node);
+    const { name, shorter } = this.tree.describe(node);
     const { title, aside } = this.figures(node);
     const columns = Math.floor((width - 2 * LABEL_PADDING) / CHARACTER_WIDTH);
-    const { label, spare } = fitLabel(name, brief, columns);
+    const { label, spare } = fitLabel(name, shorter, columns);
     const text = svgElement("text", { x: Math.round(x + LABEL_PADDING), y: y + BASELINE }, label);
-    if (spare >= SHARE_COLUMNS && spare > aside.length) {
+    if (spare >= SHARE_COLUMNS && spare > aside.length && !this.repeatsParent(node)) {
       text.append(svgElement("tspan", {}, ` ${aside}`));
     }
     return svgElement(
@@ -154,6 +160,12 @@ export class Frames {
     this.element.setAttribute("width", String(width));
     this.element.setAttribute("height", String(rows * ROW_HEIGHT + MARGIN));
     return top(zoom) + ROW_HEIGHT / 2;
+  }
+
+  /** The frames that the search matches, the widest first. */
+  matches() {
+    const widthOf = (/** @type {Element} */ frame) => Number(frame.children[1].getAttribute("width"));
+    return [...this.group.querySelectorAll(".match")].sort((a, b) => widthOf(b) - widthOf(a));
   }
 
   /** @param {boolean[] | null} matches */

@@ -50,20 +50,29 @@ static void describe_comparison(const struct comparison *comparison, struct buff
 		      bases[comparison->basis]);
 }
 
+static void describe_subject(struct flame_heading *heading, const struct profile *profile,
+			     const struct flame_layout *layout)
+{
+	const char *host = summary_only_label(profile, LABEL_HOST);
+	const char *comm = layout->comparison ? "" : summary_only_label(profile, LABEL_COMM);
+	if (layout->options->title) {
+		buffer_add_text(&heading->title, layout->options->title);
+		buffer_printf(&heading->facts, "%s%s", host, *host ? SEPARATOR : "");
+		return;
+	}
+	buffer_add_text(&heading->title,
+			layout->comparison ? "Differential flame graph" : "Flame graph");
+	if (*comm)
+		buffer_printf(&heading->title, " of %s", comm);
+	if (*host)
+		buffer_printf(&heading->title, " %s %s", *comm ? "on" : "of", host);
+}
+
 void flame_heading_describe(struct flame_heading *heading, const struct profile *profile,
 			    const struct flame_layout *layout)
 {
 	const struct comparison *comparison = layout->comparison;
-	const char *title = layout->options->title;
-	const char *host = summary_of(profile, comparison ? &comparison->measures[SIDE_AFTER]
-							  : &layout->measure)
-				   .host;
-	buffer_add_text(&heading->title,
-			title ?: (comparison ? "Differential flame graph" : "Flame graph"));
-	if (*host)
-		buffer_printf(title ? &heading->facts : &heading->title,
-			      title ? "%s" SEPARATOR : " of %s", host);
-
+	describe_subject(heading, profile, layout);
 	if (comparison)
 		describe_comparison(comparison, &heading->facts);
 	else

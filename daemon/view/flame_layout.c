@@ -62,8 +62,10 @@ static void place_rows(struct flame_layout *layout, double least)
 		}
 		for (uint32_t child = node->first_child;
 		     child < node->first_child + node->child_count; child++) {
+			bool repeats =
+				!memcmp(nodes[child].values, node->values, sizeof(node->values));
 			vector_push(&layout->places,
-				    { child, nodes[child].weight >= least, place.start });
+				    { child, nodes[child].weight >= least, repeats, place.start });
 			place.start += nodes[child].weight;
 		}
 	}

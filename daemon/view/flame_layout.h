@@ -12,6 +12,7 @@
 struct flame_place {
 	uint32_t node;
 	bool drawn;
+	bool repeats_parent; /* its figures are the same, so its label need not give them */
 	double start; /* the weight to its left */
 };
 

@@ -58,6 +58,7 @@ export class Page {
     this.frames = new Frames(tree);
     this.zoom = 0;
     this.drawnWidth = 0;
+    this.shownMatch = -1;
     /** @type {Element | null} */
     this.hovered = null;
     // An empty title nearer the pointer keeps the browser's own tooltip from covering ours.
@@ -103,6 +104,7 @@ export class Page {
     window.addEventListener("keydown", (event) => this.onKey(event));
     window.addEventListener("hashchange", () => this.readUrl());
     this.readUrl();
+    this.frames.matches()[0]?.scrollIntoView({ block: "nearest" });
     new ResizeObserver(() => this.width() !== this.drawnWidth && this.draw()).observe(this.stage);
   }
 
@@ -149,6 +151,21 @@ export class Page {
     this.search.value = query;
     this.highlight();
     this.writeUrl("replaceState");
+    this.shownMatch = -1;
+    this.frames.matches()[0]?.scrollIntoView({ block: "nearest" });
+  }
+
+  /** @param {number} step */
+  showNextMatch(step) {
+    const matches = this.frames.matches();
+    this.shownMatch = (this.shownMatch + step + matches.length) % matches.length || 0;
+    const frame = matches[this.shownMatch];
+    const node = this.frames.nodes.get(frame);
+    if (node === undefined) return;
+    frame.scrollIntoView({ block: "center" });
+    this.hover({ frame, node });
+    const { left, top } = frame.getBoundingClientRect();
+    this.placeTip(left, top + 4);
   }
 
   /**
@@ -203,6 +220,8 @@ export class Page {
       event.preventDefault();
       this.search.focus();
       this.search.select();
+    } else if (event.key === "Enter" && typing) {
+      this.showNextMatch(event.shiftKey ? -1 : 1);
     } else if (event.key === "Escape") {
       this.search.blur();
       if (this.search.value) this.find("");
@@ -214,13 +233,19 @@ export class Page {
   onMove(event) {
     const hit = this.frameAt(event);
     if ((hit?.frame ?? null) !== this.hovered) this.hover(hit);
-    if (!hit) return;
+    if (hit) this.placeTip(event.clientX, event.clientY);
+  }
 
+  /**
+   * @param {number} clientX
+   * @param {number} clientY
+   */
+  placeTip(clientX, clientY) {
     const room = this.element.getBoundingClientRect();
     const { style } = this.tip;
     style.left = "0";
-    const left = Math.min(event.clientX - room.left + 12, room.width - this.tip.offsetWidth - 8);
-    const y = event.clientY - room.top;
+    const left = Math.min(clientX - room.left + 12, room.width - this.tip.offsetWidth - 8);
+    const y = clientY - room.top;
     const fitsBelow = y + 20 + this.tip.offsetHeight < room.height;
     style.left = `${Math.max(left, 0)}px`;
     style.top = `${fitsBelow ? y + 20 : y - 14 - this.tip.offsetHeight}px`;

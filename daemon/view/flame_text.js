@@ -74,14 +74,15 @@ function fittingStart(text, columns) {
 
 /**
  * @param {string} name
- * @param {string} brief
+ * @param {string[]} shorter
  * @param {number} columns
  */
-export function fitLabel(name, brief, columns) {
+export function fitLabel(name, shorter, columns) {
   if (columns < FEWEST_COLUMNS) return { label: "", spare: 0 };
-  for (const text of [name, brief]) {
+  const forms = [name.replace(/(?<=.)_\[.\]$/, ""), ...shorter];
+  for (const text of forms) {
     const fit = fittingStart(text, columns);
     if (fit.label === text) return fit;
   }
-  return { label: `${fittingStart(brief, columns - 1).label}…`, spare: 0 };
+  return { label: `${fittingStart(forms[forms.length - 1], columns - 1).label}…`, spare: 0 };
 }

@@ -9,7 +9,7 @@
  * @property {number} unlisted At most this much holds a name that `names` lacks.
  *
  * @typedef {object} TreeData
- * @property {[number, string, string?][]} names The kind, the name and its short form.
+ * @property {[number, string, ...string[]][]} names The kind, the name and its shorter forms.
  * @property {string[]} kinds
  * @property {number[]} shape A pair for each node, row by row from the root: its name, and its
  *   number of children, or -1 if they were left out.
@@ -53,8 +53,8 @@ export class Tree {
 
   /** @param {number} node */
   describe(node) {
-    const [kind, name, brief] = node ? this.data.names[this.nameId(node)] : [0, "all"];
-    return { kind: this.data.kinds[kind], name, brief: brief ?? name };
+    const [kind, name, ...shorter] = node ? this.data.names[this.nameId(node)] : [0, "all"];
+    return { kind: this.data.kinds[kind], name, shorter };
   }
 
   /** @param {number} node */

@@ -78,16 +78,16 @@ static struct short_text aside_of(const struct flame_layout *layout, const struc
 	return share;
 }
 
-static void write_label(const struct flame_layout *layout, const struct call_node *node,
+static void write_label(const struct flame_layout *layout, const struct flame_place *place,
 			const char *name, double width, FILE *out)
 {
 	AUTO(buffer) label = {};
 	size_t columns = (size_t)(fmax(width - 2 * LABEL_PADDING, 0) / CHARACTER_WIDTH);
 	size_t spare = frame_label_fit(name, columns, &label);
 	markup_write_text(buffer_text(&label), out);
-	if (spare < SHARE_COLUMNS)
+	if (spare < SHARE_COLUMNS || place->repeats_parent)
 		return;
-	struct short_text aside = aside_of(layout, node);
+	struct short_text aside = aside_of(layout, &layout->tree.nodes.items[place->node]);
 	if (spare > strlen(aside.text))
 		fprintf(out, "<tspan> %s</tspan>", aside.text);
 }
@@ -116,7 +116,7 @@ static void write_frame(const struct flame_layout *layout, const struct flame_pl
 		"</title><rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\"/>"
 		"<text x=\"%.0f\" y=\"%.1f\">",
 		x, y, width, ROW_HEIGHT - 1, x + LABEL_PADDING, y + BASELINE);
-	write_label(layout, node, name, width, out);
+	write_label(layout, place, name, width, out);
 	fputs("</text></g>\n", out);
 }
 

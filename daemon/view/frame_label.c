@@ -1,5 +1,7 @@
 #include "view/frame_label.h"
 
+#include <ctype.h>
+
 #include "base/cleanup.h"
 #include "base/text.h"
 
@@ -35,26 +37,35 @@ static void drop_details(const char *name, size_t length, struct buffer *text)
 		text->count--;
 }
 
-static const char *last_two_scopes(const char *name)
+struct scopes {
+	const char *outer, *last;
+};
+
+/* A dot ends a scope only before or after a class, so that `copy.isra.0` and `app.js` stay whole.
+ */
+static struct scopes last_two_scopes(const char *name)
 {
-	const char *starts[2] = { name, name };
+	struct scopes scopes = { name, name };
 	for (const char *next = name; *next && !strchr("<[ ", *next); next++) {
+		bool in_class = isupper((uint8_t)*scopes.last) || *scopes.last == '(';
 		if (*next == '/' && next[1])
-			starts[0] = starts[1] = next + 1;
-		if (next[0] == ':' && next[1] == ':') {
-			starts[0] = starts[1];
-			starts[1] = next + 2;
-		}
+			scopes = (struct scopes){ next + 1, next + 1 };
+		else if (next[0] == ':' && next[1] == ':' && next[2])
+			scopes = (struct scopes){ scopes.last, next + 2 };
+		else if (*next == '.' && (isupper((uint8_t)next[1]) || next[1] == '(' ||
+					  (in_class && next[1] && !isdigit((uint8_t)next[1]))))
+			scopes = (struct scopes){ scopes.last, next + 1 };
 	}
-	return starts[0];
+	return scopes;
 }
 
-void frame_label_shorten(const char *name, struct buffer *text)
+size_t frame_label_shorten(const char *name, struct buffer *text)
 {
 	AUTO(buffer) plain = {};
 	drop_details(name, without_suffix(name), &plain);
-	const char *kept = last_two_scopes(buffer_text(&plain));
-	buffer_add_text(text, *kept ? kept : name);
+	struct scopes scopes = last_two_scopes(buffer_text(&plain));
+	buffer_add_text(text, *scopes.outer ? scopes.outer : name);
+	return scopes.last - scopes.outer;
 }
 
 /* Fonts draw most of what lies past the alphabets twice as wide. */
@@ -83,21 +94,21 @@ size_t frame_label_fit(const char *name, size_t columns, struct buffer *text)
 {
 	if (columns < FEWEST_COLUMNS)
 		return 0;
-	size_t left = columns;
-	if (!name[fitting_bytes(name, &left)]) {
-		buffer_add_text(text, name);
-		return left;
-	}
-
+	AUTO_FREE char *whole = xstrndup(name, without_suffix(name));
 	AUTO(buffer) brief = {};
-	frame_label_shorten(name, &brief);
-	left = columns;
-	if (fitting_bytes(buffer_text(&brief), &left) == brief.count) {
-		buffer_add(text, brief.items, brief.count);
-		return left;
+	size_t last_scope = frame_label_shorten(name, &brief);
+	const char *shortest = buffer_text(&brief) + last_scope;
+
+	const char *forms[] = { whole, brief.items, shortest };
+	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
+		size_t left = columns;
+		if (!forms[i][fitting_bytes(forms[i], &left)]) {
+			buffer_add_text(text, forms[i]);
+			return left;
+		}
 	}
-	left = columns - 1;
-	buffer_add(text, brief.items, fitting_bytes(brief.items, &left));
+	size_t room = columns - 1;
+	buffer_add(text, shortest, fitting_bytes(shortest, &room));
 	buffer_add_text(text, "…");
 	return 0;
 }

@@ -5,9 +5,13 @@
 
 /*
  * Appends the part of a name that tells most: without its file, directories, arguments, template
- * parameters, outer namespaces and suffix. `a::b::Table<int>::insert(int)` gives `Table::insert`.
+ * parameters and outer namespaces. `a::b::Table<int>::insert(int)` gives `Table::insert`. Returns
+ * where in that the last scope, `insert`, starts.
  */
-void frame_label_shorten(const char *name, struct buffer *text);
+size_t frame_label_shorten(const char *name, struct buffer *text);
 
-/* Appends the name, its short form or the start of that, and returns the columns left over. */
+/*
+ * Appends the longest form that fits, or the start of the last scope, and returns the columns left
+ * over. No form has a suffix such as `_[k]`: the colour tells that.
+ */
 size_t frame_label_fit(const char *name, size_t columns, struct buffer *text);

@@ -5,17 +5,20 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-static const char *only_host(const struct profile *profile)
+const char *summary_only_label(const struct profile *profile, const char *key)
 {
-	const char *host = "";
-	for (uint32_t labels = 0; labels < profile_label_set_count(profile); labels++) {
-		const char *next = profile_label(profile, labels, LABEL_HOST);
-		if (*next && *host && !text_equal(next, host))
+	AUTO_FREE bool *seen = xcalloc(profile_label_set_count(profile), sizeof(*seen));
+	const char *value = "";
+	vector_for_each (row, &profile->rows) {
+		const char *next =
+			seen[row->labels] ? "" : profile_label(profile, row->labels, key);
+		seen[row->labels] = true;
+		if (*next && *value && !text_equal(next, value))
 			return "";
 		if (*next)
-			host = next;
+			value = next;
 	}
-	return host;
+	return value;
 }
 
 static const char *outermost_marker(const struct profile *profile, uint32_t stack)
@@ -41,7 +44,6 @@ struct summary summary_of(const struct profile *profile, const struct measure *m
 		truncated += text_equal(marker, MARKER_TRUNCATED) ? value : 0;
 	}
 	return (struct summary){
-		.host = only_host(profile),
 		.lost = llround(fmax(lost * measure->samples,
 				     (double)profile_counted(profile, COUNTER_LOST))),
 		.truncated = llround(fmax(truncated * measure->samples, 0)),

@@ -5,13 +5,15 @@
 #include "view/measure.h"
 
 struct summary {
-	const char *host; /* the profile's string; "" if there is none or more than one */
 	uint64_t lost, truncated; /* samples */
 	uint64_t skipped; /* ticks that the kernel left out, which no total includes */
 	double total; /* as stored */
 };
 
 struct summary summary_of(const struct profile *profile, const struct measure *measure);
+
+/* The one value that the profile's samples have for a label; "" if they have none, or several. */
+const char *summary_only_label(const struct profile *profile, const char *key);
 
 /* Appends "12,345 samples, 12.4 s of CPU". */
 void summary_describe_total(const struct profile *profile, const struct measure *measure,
