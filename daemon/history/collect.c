@@ -31,20 +31,12 @@ void collection_release(struct collection *collection)
 	buffer_release(&collection->warnings);
 }
 
-static void widen(struct time_range *span, int64_t start_ns, int64_t end_ns)
-{
-	if (!span->until_ns || start_ns < span->since_ns)
-		span->since_ns = start_ns;
-	if (end_ns > span->until_ns)
-		span->until_ns = end_ns;
-}
-
 static bool takes_slot(struct collector *collector, const struct slot *slot)
 {
 	if (slot->number <= collector->cursor || slot->number > collector->through_slot)
 		return false;
 	collector->cursor = slot->number;
-	widen(&collector->span, slot->start_ns, slot->end_ns);
+	time_range_widen(&collector->span, slot->start_ns, slot->end_ns);
 
 	int64_t since = collector->since_ns;
 	int64_t until = collector->until_ns;
@@ -128,7 +120,7 @@ static int add_file(struct collector *collector, int dir_fd, const struct catalo
 	if (entry->last_slot <= collector->cursor || entry->first_slot > collector->through_slot)
 		return 0;
 	if (!entry->failure)
-		widen(&collector->span, entry->header.start_ns, entry->header.end_ns);
+		time_range_widen(&collector->span, entry->header.start_ns, entry->header.end_ns);
 	if (is_surely_unwanted(collector, catalog, index))
 		return 0;
 

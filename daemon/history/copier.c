@@ -1,6 +1,6 @@
 #include "history/copier.h"
 
-#include "history/query.h"
+#include "profile/profile.h"
 
 struct copier copier_between(struct tables *to, const struct tables *from, bool drop_identity)
 {

@@ -9,9 +9,6 @@
 #include "profile/profile.h"
 #include "profile/select.h"
 
-/* Innermost in a stack whose rarely seen remainder was dropped to save room. */
-#define MARKER_RARE "[rare]"
-
 #define QUERY_DEFAULT_MAX_STACKS 200000
 
 /* Zeroed, it asks for everything. */

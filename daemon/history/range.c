@@ -243,6 +243,14 @@ int time_range_parse_pair(const char *text, int64_t now_ns, struct time_range *r
 	return time_range_parse(since, dots[2] ? dots + 2 : NULL, now_ns, range, error);
 }
 
+void time_range_widen(struct time_range *span, int64_t start_ns, int64_t end_ns)
+{
+	if (!span->until_ns || start_ns < span->since_ns)
+		span->since_ns = start_ns;
+	if (end_ns > span->until_ns)
+		span->until_ns = end_ns;
+}
+
 struct time_text time_text(int64_t unix_ns)
 {
 	struct time_text result = {};

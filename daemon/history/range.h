@@ -22,6 +22,9 @@ int time_range_parse(const char *since, const char *until, int64_t now_ns, struc
 int time_range_parse_pair(const char *text, int64_t now_ns, struct time_range *range,
 			  struct error *error);
 
+/* Makes `span` reach over another. A zeroed one is empty here. */
+void time_range_widen(struct time_range *span, int64_t start_ns, int64_t end_ns);
+
 struct time_text {
 	char text[128];
 };

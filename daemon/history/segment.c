@@ -97,6 +97,17 @@ void slot_weigh(const struct segment *segment, const struct slot *slot, struct w
 		weight_add(&weights[row.series], row.weight);
 }
 
+uint64_t segment_samples(const struct segment *segment)
+{
+	uint64_t samples = 0;
+	vector_for_each (slot, &segment->slots) {
+		struct row_reader reader = row_reader_of(segment, slot);
+		for (struct row row; row_next(&reader, &row);)
+			samples += row.weight.samples;
+	}
+	return samples;
+}
+
 static void fold_rare_stacks(struct copier *copier, const struct segment *from,
 			     enum thinning thinning)
 {
@@ -109,12 +120,9 @@ static void fold_rare_stacks(struct copier *copier, const struct segment *from,
 	AUTO_FREE struct weight *weights = xcalloc(series, sizeof(*weights));
 	vector_for_each (slot, &from->slots)
 		slot_weigh(from, slot, weights);
-	uint64_t total = 0;
-	for (uint32_t id = 0; id < series; id++)
-		total += weights[id].samples;
 
 	uint64_t fewest = steps[thinning - THINNING_RARE].fewest;
-	uint64_t share = total / steps[thinning - THINNING_RARE].one_in;
+	uint64_t share = segment_samples(from) / steps[thinning - THINNING_RARE].one_in;
 	copier_fold_rare(copier, weights, share > fewest ? share : fewest);
 }
 

@@ -53,6 +53,7 @@ DEFINE_AUTO_PTR(segment);
 DEFINE_VECTOR(segment_list, struct segment *);
 
 size_t segment_memory(const struct segment *segment);
+uint64_t segment_samples(const struct segment *segment);
 
 static inline struct cursor segment_bytes(const struct segment *segment, struct extent extent)
 {

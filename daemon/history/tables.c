@@ -29,10 +29,15 @@ void tables_init(struct tables *tables)
 void tables_release(struct tables *tables)
 {
 	buffer_release(&tables->text);
-	for (enum table table = 0; table < TABLE_COUNT; table++) {
+	for (enum table table = 0; table < TABLE_COUNT; table++)
 		id_vector_release(&tables->cells[table]);
+	tables_drop_index(tables);
+}
+
+void tables_drop_index(struct tables *tables)
+{
+	for (enum table table = 0; table < TABLE_COUNT; table++)
 		hash_table_release(&tables->index[table]);
-	}
 }
 
 size_t tables_memory(const struct tables *tables)
@@ -127,5 +132,5 @@ const char *tables_label(const struct tables *tables, uint32_t labels, const cha
 bool label_is_identity(const char *key)
 {
 	return text_equal(key, LABEL_PID) || text_equal(key, LABEL_THREAD) ||
-	       text_equal(key, "ancestors");
+	       text_equal(key, LABEL_ANCESTORS);
 }

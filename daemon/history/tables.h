@@ -47,6 +47,8 @@ struct tables {
 
 void tables_init(struct tables *tables);
 void tables_release(struct tables *tables);
+/* Frees what only adding needs. */
+void tables_drop_index(struct tables *tables);
 size_t tables_memory(const struct tables *tables);
 
 uint32_t tables_intern_string(struct tables *tables, const char *text);

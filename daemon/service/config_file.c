@@ -3,12 +3,12 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <strings.h>
 
 #include "base/buffer.h"
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "format/utf16.h"
 
 #define FILE_MAX_BYTES (1 << 20)
 #define BLANKS " \t\f\v"
@@ -24,30 +24,17 @@ void config_lines_release(struct config_lines *lines)
 	*lines = (struct config_lines){};
 }
 
-static bool convert_utf16(const char *bytes, size_t size, const char *encoding, struct buffer *text)
-{
-	iconv_t converter = iconv_open("UTF-8", encoding);
-	if ((intptr_t)converter == -1)
-		return false;
-	size_t room = 2 * size;
-	char *in = (char *)bytes;
-	char *out = vector_extend(text, room);
-	bool converted = iconv(converter, &in, &size, &out, &room) != (size_t)-1;
-	text->count -= room;
-	iconv_close(converter);
-	return converted;
-}
-
 /* As UTF-8 with newlines for line ends, and without byte order marks or no-break spaces. */
 static bool decode(const char *bytes, size_t size, struct buffer *text)
 {
-	AUTO(buffer) utf8 = {};
-	bool little = size >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || !bytes[1]);
-	bool big = size >= 2 && (memcmp(bytes, "\xfe\xff", 2) == 0 || !bytes[0]);
-	if (!little && !big)
-		buffer_add(&utf8, bytes, size);
-	else if (!convert_utf16(bytes, size, little ? "UTF-16LE" : "UTF-16BE", &utf8))
+	AUTO(source) raw = source_from_memory(bytes, size);
+	enum text_encoding encoding = encoding_of(&raw);
+	AUTO(source) converted = source_from_utf16(&raw, encoding);
+	struct source *source = encoding == ENCODING_UTF8 ? &raw : &converted;
+	if (source_fill(source, 2 * size + 1, NULL) < 0)
 		return false;
+	AUTO(buffer) utf8 = {};
+	buffer_add(&utf8, source->next, source->left);
 	if (strlen(buffer_text(&utf8)) != utf8.count)
 		return false;
 

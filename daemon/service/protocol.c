@@ -6,8 +6,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "pipeline/pipeline.h"
+#include "view/formats.h"
 
-#define MAX_HZ 20000
 #define LONGEST_DURATION_NS (24 * 3600 * NS_PER_SECOND)
 
 const char *const body_format_names[] = { "folded", "svg", "pprof", "segment" };
@@ -23,6 +24,17 @@ static const struct {
 	{ -EBUSY, "busy" },	    { -ETIMEDOUT, "timed_out" },
 	{ -EIO, "failed" },
 };
+
+const char *body_extension(enum body_format format)
+{
+	return format_named(body_format_names[format])->extensions[0];
+}
+
+int body_write(const struct profile *profile, enum body_format format, FILE *out)
+{
+	return format_named(body_format_names[format])
+		->write(profile, &(struct spelling){}, &(struct flamegraph_options){}, out);
+}
 
 const char *failure_name(int code)
 {
@@ -117,8 +129,9 @@ static int check_fields(const struct fields *fields, struct error *error)
 	if (fields->frequency && !fields->duration)
 		return error_set(error, -EINVAL,
 				 "a frequency needs a duration: the past has its own rate");
-	if (fields->frequency < 0 || fields->frequency > MAX_HZ)
-		return error_set(error, -EINVAL, "the frequency must be from 1 to %d", MAX_HZ);
+	if (fields->frequency < 0 || fields->frequency > RECORDING_MAX_HZ)
+		return error_set(error, -EINVAL, "the frequency must be from 1 to %d",
+				 RECORDING_MAX_HZ);
 	if (fields->max_stacks < 0 || fields->max_stacks > SNAPSHOT_MAX_STACKS)
 		return error_set(error, -EINVAL, "the most stacks must be from 1 to %d",
 				 SNAPSHOT_MAX_STACKS);

@@ -18,6 +18,10 @@ enum request_kind { REQUEST_STATUS, REQUEST_SNAPSHOT };
 enum body_format { BODY_FOLDED, BODY_SVG, BODY_PPROF, BODY_SEGMENT };
 extern const char *const body_format_names[BODY_SEGMENT + 1];
 
+/* These take the formats before BODY_SEGMENT. The second gives the errno of a failed write. */
+const char *body_extension(enum body_format format);
+int body_write(const struct profile *profile, enum body_format format, FILE *out);
+
 struct request {
 	enum request_kind kind;
 	struct time_range range;

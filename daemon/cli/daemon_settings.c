@@ -1,0 +1,209 @@
+#include "cli/daemon_settings.h"
+
+#include <errno.h>
+#include <strings.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "capture/cpus.h"
+#include "cli/select_options.h"
+#include "pipeline/pipeline.h"
+#include "service/access.h"
+#include "service/protocol.h"
+
+/* A whole number, with or without its unit. */
+static int set_number(unsigned *field, const char *value, const char *unit, uint64_t minimum,
+		      uint64_t maximum, struct error *error)
+{
+	size_t digits = strspn(value, "0123456789");
+	bool has_unit =
+		digits && strcasecmp(value + digits + strspn(value + digits, " "), unit) == 0;
+	AUTO_FREE char *bare = xstrndup(value, has_unit ? digits : strlen(value));
+	uint64_t number;
+	int r = parse_unsigned(bare, minimum, maximum, &number, error);
+	if (r == 0)
+		*field = number;
+	return r;
+}
+
+static int set_frequency(void *field, const char *value, struct error *error)
+{
+	return set_number(field, value, "Hz", 1, RECORDING_MAX_HZ, error);
+}
+
+static int set_percent(void *field, const char *value, struct error *error)
+{
+	return set_number(field, value, "%", 0, 99, error);
+}
+
+static int set_seconds_up_to(uint64_t *field, const char *value, int64_t most_seconds,
+			     struct error *error)
+{
+	int r = parse_duration(value, field, error);
+	if (r == 0 && (*field < NS_PER_SECOND || *field > (uint64_t)most_seconds * NS_PER_SECOND))
+		return error_set(error, -EINVAL, "'%s' is not between 1 s and %s", value,
+				 time_span_text(most_seconds * NS_PER_SECOND).text);
+	return r;
+}
+
+static int set_interval(void *field, const char *value, struct error *error)
+{
+	return set_seconds_up_to(field, value, 86400, error);
+}
+
+static int set_resolution(void *field, const char *value, struct error *error)
+{
+	return set_seconds_up_to(field, value, 10, error);
+}
+
+static int set_size(void *field, const char *value, struct error *error)
+{
+	static const char prefixes[] = "kmgt";
+	char *unit;
+	double bytes = strtod(value, &unit);
+	bool plain = unit > value && unit == value + strspn(value, "0123456789.");
+	unit += strspn(unit, " ");
+	const char *prefix = *unit ? strchr(prefixes, *unit | 0x20) : NULL;
+	if (prefix) {
+		bytes *= (double)(UINT64_C(1) << 10 * (prefix - prefixes + 1));
+		unit += 1 + ((unit[1] | 0x20) == 'i');
+	}
+	if (!plain || (*unit && strcasecmp(unit, "B") != 0))
+		return error_set(error, -EINVAL, "'%s' is not a size such as 500M, 1G or 1.5 GiB",
+				 value);
+	if (bytes < 64 << 10 || bytes > 0x1p50)
+		return error_set(error, -EINVAL, "'%s' is not between 64 KiB and 1024 TiB", value);
+	*(uint64_t *)field = (uint64_t)bytes;
+	return 0;
+}
+
+static int set_exports(void *field, const char *value, struct error *error)
+{
+	unsigned formats = 0;
+	AUTO_FREE char *list = xstrdup(value);
+	for (char *rest = list; rest;) {
+		const char *name = strsep(&rest, ", ");
+		unsigned format = 0;
+		while (format < BODY_SEGMENT && strcasecmp(name, body_format_names[format]) != 0)
+			format++;
+		if (format < BODY_SEGMENT)
+			formats |= 1U << format;
+		else if (*name && strcasecmp(value, "none") != 0)
+			return error_set(error, -EINVAL, "'%s' is not folded, svg, pprof or none",
+					 name);
+	}
+	*(unsigned *)field = formats;
+	return 0;
+}
+
+static int set_path(void *field, const char *value, struct error *error)
+{
+	return *value ? option_text(field, value, error)
+		      : error_set(error, -EINVAL, "the path is empty");
+}
+
+static int set_group(void *field, const char *value, struct error *error)
+{
+	struct access access;
+	int r = access_for_group(value, &access, error);
+	return r < 0 ? r : option_text(field, value, error);
+}
+
+static int set_cpus(void *field, const char *value, struct error *error)
+{
+	struct cpus cpus;
+	int r = cpus_choose(CPUS_DIRECTORY, value, &cpus, error);
+	return r < 0 ? r : option_text(field, value, error);
+}
+
+static int add_debug_dir(void *target, const char *value, struct error *error)
+{
+	struct settings *settings = target;
+	vector_push(&settings->debug_dirs, value);
+	return 0;
+}
+
+#define FIELD(name) offsetof(struct settings, name)
+
+const struct option_spec setting_specs[] = {
+	{ "frequency", 'F', "HZ", "samples a second on each CPU (99)", set_frequency, FIELD(hz) },
+	{ "interval", 0, "TIME", "how often to save and export (60s)", set_interval,
+	  FIELD(interval_ns) },
+	{ "resolution", 0, "TIME", "the longest slot in the history, 1s to 10s (10s)",
+	  set_resolution, FIELD(resolution_ns) },
+	{ "output-dir", 0, "DIR", "for the history and exports (" DEFAULT_OUTPUT_DIR ")", set_path,
+	  FIELD(output_dir) },
+	{ "socket", 0, "PATH", "the control socket (/run/flamed/flamed.sock)", set_path,
+	  FIELD(socket) },
+	{ "socket-group", 0, "GROUP", "who may use it, besides root (" DEFAULT_SOCKET_GROUP ")",
+	  set_group, FIELD(socket_group) },
+	{ "max-age", 0, "TIME", "how long to keep the history (7d)", option_duration,
+	  FIELD(limits.max_age_ns) },
+	{ "max-size", 0, "SIZE", "of the history and exports together (1GiB)", set_size,
+	  FIELD(limits.max_bytes) },
+	{ "keep-free", 0, "PERCENT", "of the disk, never to grow into (15)", set_percent,
+	  FIELD(limits.keep_free_percent) },
+	{ "exports", 0, "FORMATS", "files for each interval, or none (folded,svg,pprof)",
+	  set_exports, FIELD(exports) },
+	{ "keep-exports", 0, "TIME", "how long to keep those (1h)", option_duration,
+	  FIELD(limits.keep_exports_ns) },
+	{ "cpus", 0, "LIST", "as in 0-3,8 (all but isolated and nohz_full CPUs)", set_cpus,
+	  FIELD(cpus) },
+	{ "source-lines", 0, NULL, "find lines and inlined frames for native code", option_flag,
+	  FIELD(source_lines) },
+	{ "interpreter-frames", 0, NULL, "keep CPython's own frames between Python frames",
+	  option_flag, FIELD(interpreter_frames) },
+	{ "debug-dir", 0, "DIR", "look here too for debug files (repeatable)", add_debug_dir, 0 },
+	{ "allow-unsafe-kernel", 0, NULL, "run on a kernel that sampling can lock up", option_flag,
+	  FIELD(allow_unsafe_kernel) },
+	{},
+};
+
+static int set_boolean(bool *field, const char *value, struct error *error)
+{
+	static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		if (strcasecmp(value, words[i]) == 0) {
+			*field = i % 2;
+			return 0;
+		}
+	}
+	return error_set(error, -EINVAL, "'%s' is neither yes nor no", value);
+}
+
+static const struct option_spec *find_spec(const struct option_spec *specs, const char *key)
+{
+	while (specs->name && !text_equal(specs->name, key))
+		specs++;
+	return specs->name ? specs : NULL;
+}
+
+static int apply_line(struct settings *settings, const struct config_line *line,
+		      struct error *error)
+{
+	char *target = (char *)settings;
+	const struct option_spec *spec = find_spec(setting_specs, line->key);
+	if (!spec) {
+		target = (char *)&settings->selection;
+		spec = find_spec(select_option_specs, line->key);
+	}
+	if (!spec)
+		return error_set(error, -EINVAL,
+				 "no such setting; `flamed daemon --help` lists them");
+	if (!*line->value)
+		return error_set(error, -EINVAL, "the value is missing");
+	return spec->argument ? spec->set(target + spec->offset, line->value, error)
+			      : set_boolean((bool *)(target + spec->offset), line->value, error);
+}
+
+int settings_apply_lines(struct settings *settings, struct error *error)
+{
+	vector_for_each (line, &settings->lines) {
+		int r = apply_line(settings, line, error);
+		if (r < 0)
+			return error_set(error, r, "%s: %.80s: %s", line->place, line->key,
+					 error->text);
+	}
+	return 0;
+}
