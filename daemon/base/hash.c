@@ -6,13 +6,16 @@
 
 #include "base/alloc.h"
 
-static uint64_t seeds[2];
+static uint64_t seeds[2] = { 0xa0761d6478bd642f, 0xe7037ed1a0b428db };
 
+/* A fuzzer's runs must repeat. */
+#ifndef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 __attribute__((constructor)) static void seed(void)
 {
 	/* The kernel gives every process 16 random bytes. */
 	memcpy(seeds, (const void *)getauxval(AT_RANDOM), sizeof(seeds));
 }
+#endif
 
 static uint64_t fold(uint64_t a, uint64_t b)
 {

@@ -23,14 +23,26 @@ int parse_unsigned(const char *text, uint64_t minimum, uint64_t maximum, uint64_
 	return 0;
 }
 
+static bool is_among(const char *word, const char *const *names, size_t count)
+{
+	for (size_t i = 0; i < count && names[i]; i++)
+		if (strcasecmp(word, names[i]) == 0)
+			return true;
+	return false;
+}
+
 int parse_duration(const char *text, uint64_t *ns, struct error *error)
 {
 	static const struct {
-		const char *name;
+		const char *names[6];
 		double ms;
 	} units[] = {
-		{ "ms", 1 },   { "", 1e3 },	{ "s", 1e3 },	 { "sec", 1e3 },
-		{ "m", 60e3 }, { "min", 60e3 }, { "h", 3600e3 }, { "d", 86400e3 },
+		{ { "ms" }, 1 },
+		{ { "", "s", "sec", "secs", "second", "seconds" }, 1e3 },
+		{ { "m", "min", "mins", "minute", "minutes" }, 60e3 },
+		{ { "h", "hr", "hrs", "hour", "hours" }, 3600e3 },
+		{ { "d", "day", "days" }, 86400e3 },
+		{ { "w", "week", "weeks" }, 7 * 86400e3 },
 	};
 
 	char *end;
@@ -38,7 +50,7 @@ int parse_duration(const char *text, uint64_t *ns, struct error *error)
 	bool plain = end > text && end == text + strspn(text, "0123456789.");
 	end += strspn(end, " ");
 	for (size_t i = 0; plain && i < ARRAY_SIZE(units); i++) {
-		if (strcasecmp(end, units[i].name) != 0)
+		if (!is_among(end, units[i].names, ARRAY_SIZE(units[i].names)))
 			continue;
 		double total = number * units[i].ms * NS_PER_MS;
 		if (total < NS_PER_MS || total > 100 * 365 * 86400.0 * NS_PER_SECOND)

@@ -174,10 +174,8 @@ bool recordings_are_due(const struct pipeline *pipeline)
 static bool deliver_oldest(struct recording *recording)
 {
 	struct pipeline *pipeline = recording->pipeline;
-	for (struct window *window = recording->oldest; window; window = window->next)
-		window->sealed = window->end_ns <= pipeline->drained_ns;
-
 	struct window *window = recording->oldest;
+	window->sealed = window->end_ns <= pipeline->drained_ns;
 	if (!window->sealed || window->waiting_samples ||
 	    !late_jit_finish(&window->late_jit, &pipeline->sources, &pipeline->jit_notices,
 			     &window->profile))
