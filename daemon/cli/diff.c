@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/input.h"
+#include "cli/naming_options.h"
 #include "cli/output.h"
 #include "cli/select_options.h"
 #include "cli/view_options.h"
@@ -25,6 +26,7 @@ struct request {
 	double fail_above; /* NAN without a gate */
 	struct selection selection;
 	struct input_options input;
+	struct naming_options naming;
 	struct view_options view;
 	struct output_options output;
 
@@ -36,6 +38,7 @@ static void request_release(struct request *request)
 {
 	arguments_release(&request->arguments);
 	selection_release(&request->selection);
+	naming_options_release(&request->naming);
 	view_options_release(&request->view);
 	output_options_release(&request->output);
 	for (unsigned side = 0; side < SIDE_COUNT; side++)
@@ -224,6 +227,8 @@ static int answer(struct request *request)
 	request->input.filter.selection = &request->selection;
 	int status = open_outputs(request, &outputs);
 	status = status ?: (request->ranges[0] ? read_ranges(request) : read_files(request));
+	for (unsigned side = 0; side < SIDE_COUNT; side++)
+		status = status ?: naming_options_apply(&request->naming, &request->profiles[side]);
 	if (status != EXIT_OK)
 		return status;
 
@@ -245,6 +250,7 @@ static int run_diff(int argc, char **argv)
 		{ "Compare", compare_specs, &request },
 		{ "View", view_option_specs, &request.view },
 		{ "Input", input_option_specs, &request.input },
+		{ "Names", naming_option_specs, &request.naming },
 		{ "Select", select_option_specs, &request.selection },
 		{ "Output", output_option_specs, &request.output },
 		{},

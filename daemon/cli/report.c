@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "cli/input.h"
+#include "cli/naming_options.h"
 #include "cli/output.h"
 #include "cli/range_options.h"
 #include "cli/select_options.h"
@@ -20,6 +21,7 @@ struct request {
 	struct selection selection;
 	struct range_options range;
 	struct input_options input;
+	struct naming_options naming;
 	struct view_options view;
 	struct report_options report;
 	struct word_list source_dirs;
@@ -30,6 +32,7 @@ static void request_release(struct request *request)
 {
 	arguments_release(&request->arguments);
 	selection_release(&request->selection);
+	naming_options_release(&request->naming);
 	view_options_release(&request->view);
 	pattern_release(&request->report.callers);
 	pattern_release(&request->report.callees);
@@ -131,6 +134,7 @@ static int answer(struct request *request)
 	AUTO_PTR(profile) profile = NULL;
 	status = inputs_read(request->arguments.words.items, request->arguments.words.count,
 			     &request->input, &profile);
+	status = status ?: naming_options_apply(&request->naming, &profile);
 	if (status != EXIT_OK)
 		return status;
 	apply_focus(request, &profile);
@@ -149,6 +153,7 @@ static int run_report(int argc, char **argv)
 		{ "View", view_option_specs, &request.view },
 		{ "Questions", question_specs, &request },
 		{ "Input", input_option_specs, &request.input },
+		{ "Names", naming_option_specs, &request.naming },
 		{ "Select", select_option_specs, &request.selection },
 		{ "Range", range_option_specs, &request.range },
 		{ "Output", output_option_specs, &request.output },

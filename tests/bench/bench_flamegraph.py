@@ -76,7 +76,9 @@ def print_results(runs: dict[str, list[Usage]]) -> None:
     ours = runs["flamed"]
     for peer, limit in ("flamegraph.pl", 0.1), ("inferno", 1), ("flamed, a tenth", 12):
         if peer in runs:
-            print_target(f"time over that of {peer}", ratios(ours, runs[peer], "wall_seconds"), limit)
+            print_target(
+                f"time over that of {peer}", ratios(ours, runs[peer], "wall_seconds"), limit
+            )
     for peer in sorted({"flamegraph.pl", "inferno"} & runs.keys()):
         print_target(f"memory over that of {peer}", ratios(ours, runs[peer], "peak_rss_bytes"), 1)
 
