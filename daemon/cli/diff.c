@@ -9,6 +9,7 @@
 #include "cli/output.h"
 #include "cli/select_options.h"
 #include "cli/view_options.h"
+#include "format/first_frame.h"
 #include "service/client.h"
 #include "view/diff_collapsed.h"
 #include "view/diff_table.h"
@@ -129,6 +130,27 @@ static int read_ranges(struct request *request)
 	return status;
 }
 
+static size_t count_comms(const struct profile *profile)
+{
+	size_t count = 0;
+	vector_for_each (row, &profile->rows)
+		count += *profile_label(profile, row->labels, LABEL_COMM) != '\0';
+	return count;
+}
+
+/* Whether collapsed lines start with a comm is guessed for each file, and the two must agree. */
+static void align_first_frames(struct profile *profiles[SIDE_COUNT])
+{
+	for (unsigned side = 0; side < SIDE_COUNT; side++) {
+		const struct profile *other = profiles[!side];
+		if (!other->rows.count || count_comms(other) ||
+		    count_comms(profiles[side]) < profiles[side]->rows.count)
+			continue;
+		AUTO_PTR(profile) with_comms = profiles[side];
+		profiles[side] = first_frames_to_functions(with_comms);
+	}
+}
+
 static int read_files(struct request *request)
 {
 	static const char *const usual[SIDE_COUNT] = { PREVIOUS_PROFILE, DEFAULT_PROFILE };
@@ -232,9 +254,10 @@ static int answer(struct request *request)
 	if (status != EXIT_OK)
 		return status;
 
+	align_first_frames(request->profiles);
 	for (unsigned side = 0; side < SIDE_COUNT; side++)
-		focus_apply(&request->view.focus, &request->output.spelling,
-			    &request->profiles[side]);
+		view_options_apply(&request->view, &request->output.spelling,
+				   &request->profiles[side]);
 	status = compare(request, request->shares, &request->comparison);
 	if (status == EXIT_OK && !outputs_use_stdout(outputs))
 		status = print_table(request);

@@ -10,6 +10,7 @@
 #include "cli/range_options.h"
 #include "cli/select_options.h"
 #include "cli/view_options.h"
+#include "view/python_view.h"
 #include "view/source_file.h"
 
 #define USUAL_ROWS 25
@@ -85,15 +86,13 @@ static int check_request(struct request *request)
 	return EXIT_OK;
 }
 
-static void apply_focus(const struct request *request, struct profile **profile)
+static void apply_view(const struct request *request, struct profile **profile)
 {
-	double all = (double)profile_total(*profile, (*profile)->shown_value);
-	focus_apply(&request->view.focus, &request->output.spelling, profile);
-	double kept = (double)profile_total(*profile, (*profile)->shown_value);
-	if (kept == 0 && all != 0)
+	double kept = view_options_apply(&request->view, &request->output.spelling, profile);
+	if (kept == 0)
 		log_warning("--focus and --ignore leave no samples");
-	else if (kept != all)
-		log_info("--focus and --ignore keep %.2f%% of the profile", percent_of(kept, all));
+	else if (kept < 1)
+		log_info("--focus and --ignore keep %.2f%% of the profile", 100 * kept);
 }
 
 static int print_report(struct request *request, const struct profile *profile)
@@ -118,7 +117,11 @@ static int print_report(struct request *request, const struct profile *profile)
 		report_print_json(&report, stdout);
 	else
 		report_print(&report, stdout);
-	return finish_tables();
+	int status = finish_tables();
+	if (!asks_for_table(request) && python_view_helps(profile))
+		log_info(
+			"--python-only counts native code towards the Python function that called it");
+	return status;
 }
 
 static int answer(struct request *request)
@@ -137,7 +140,7 @@ static int answer(struct request *request)
 	status = status ?: naming_options_apply(&request->naming, &profile);
 	if (status != EXIT_OK)
 		return status;
-	apply_focus(request, &profile);
+	apply_view(request, &profile);
 
 	if (outputs_count(outputs))
 		status = outputs_write(outputs, profile);

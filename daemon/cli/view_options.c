@@ -6,6 +6,7 @@
 #include "base/atomic_file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "view/python_view.h"
 
 static int option_order(void *field, const char *value, struct error *error)
 {
@@ -39,6 +40,8 @@ const struct option_spec view_option_specs[] = {
 	  FIELD(focus.wanted) },
 	{ "ignore", 0, "REGEX", "drop stacks with a frame that matches", option_pattern,
 	  FIELD(focus.ignored) },
+	{ "python-only", 0, NULL, "count native code towards the Python function that called it",
+	  option_flag, FIELD(python_only) },
 	{ "json", 0, NULL, "print JSON in place of tables", option_flag, FIELD(json) },
 	{},
 };
@@ -51,6 +54,18 @@ void view_options_release(struct view_options *options)
 size_t view_options_limit(const struct view_options *options, size_t usual)
 {
 	return options->limit ?: (options->json ? SIZE_MAX : usual);
+}
+
+double view_options_apply(const struct view_options *options, const struct spelling *spelling,
+			  struct profile **profile)
+{
+	int64_t all = profile_total(*profile, (*profile)->shown_value);
+	focus_apply(&options->focus, spelling, profile);
+	if (options->python_only) {
+		AUTO_PTR(profile) mixed = *profile;
+		*profile = python_view_of(mixed);
+	}
+	return all ? (double)profile_total(*profile, (*profile)->shown_value) / (double)all : 1;
 }
 
 int finish_tables(void)

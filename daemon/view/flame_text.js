@@ -79,7 +79,7 @@ function fittingStart(text, columns) {
  */
 export function fitLabel(name, shorter, columns) {
   if (columns < FEWEST_COLUMNS) return { label: "", spare: 0 };
-  const forms = [name.replace(/(?<=.)_\[.\]$/, ""), ...shorter];
+  const forms = [name.replace(/(.)_\[.\]$/, "$1"), ...shorter];
   for (const text of forms) {
     const fit = fittingStart(text, columns);
     if (fit.label === text) return fit;

@@ -36,5 +36,5 @@ void report_release(struct report *report);
 void report_print(const struct report *report, FILE *out);
 void report_print_json(const struct report *report, FILE *out);
 
-/* The table of the `count` hottest functions alone; nothing if there are no samples. */
+/* The table of the `count` hottest functions alone, or of a Python program its Python functions. */
 void report_print_hottest(const struct profile *profile, size_t count, FILE *out);

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "view/annotate.h"
+#include "view/python_view.h"
 #include "view/summary.h"
 
 #define WIDEST_GROUP 48
@@ -123,7 +124,13 @@ void report_print_hottest(const struct profile *profile, size_t count, FILE *out
 {
 	struct printer printer = printer_for(out);
 	struct report_options options = {};
+	AUTO_PTR(profile) python = python_view_helps(profile) ? python_view_of(profile) : NULL;
 	AUTO(report) report = {};
-	if (report_build(&report, profile, &options, NULL) == 0 && report.functions.rows.count)
+	if (report_build(&report, python ?: profile, &options, NULL) == 0 &&
+	    report.functions.rows.count)
 		print_functions(&report, &printer, count);
+	if (python)
+		printer_put(
+			&printer, INK_FAINT,
+			"Native code counts towards its Python caller here; `flamed report` shows it.\n");
 }

@@ -91,6 +91,12 @@ def test_the_flame_graph_shows_what_vanished(diff, tmp_path):
     }
 
 
+def test_files_whose_first_frames_are_guessed_differently_still_line_up(diff):
+    stacks = {"before": "app;_start;work 500\n", "after": "app;work 500\n"}
+    graph = FlameGraph(diff("--format", "svg", **stacks).stdout)
+    assert graph["app"].remark == "was 500, +0.0%"
+
+
 def test_two_column_output_reads_back(flamed, diff, tmp_path):
     table = diff("-o", "both.folded").stdout
     assert "app;main;old 500 0\n" in (tmp_path / "both.folded").read_text()

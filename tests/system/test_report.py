@@ -113,6 +113,16 @@ def test_filters_apply_to_tables_and_files(report, tmp_path, options, total):
     assert sum(int(line.split()[-1]) for line in lines) == total
 
 
+def test_python_only_counts_native_time_towards_the_caller(report):
+    stacks = "py;main;f (a.py);call;g (a.py);memcmp 7\npy;[truncated];g (a.py) 2\npy;main;init 1\n"
+    assert "--python-only" in report(stacks=stacks).stderr
+    assert report("--python-only", "--format", "folded", stacks=stacks).stdout.splitlines() == [
+        "py;[truncated];g (a.py) 2",
+        "py;f (a.py);g (a.py) 7",
+        "py;main;init 1",
+    ]
+
+
 def test_groups(report):
     groups = answer(report("--json", "--group-by", "process"))["groups"]
     assert weights(groups) == {"app": (90, 90), "tool": (10, 10)}
