@@ -1,6 +1,7 @@
 """Running each profiler beside a load, in a namespace of their own, and taking its costs."""
 
 import json
+import os
 import signal
 import time
 from collections.abc import Callable
@@ -111,8 +112,8 @@ def start_perf(bench: Bench, *command: Word) -> Process:
     return bench.namespace.start(*command, env=environment, preexec_fn=bench.profiler.join)
 
 
-def collapse_perf(bench: Bench, memory: PeakMemory, options: str) -> Stacks:
-    pipeline = f"perf script --no-inline -F comm,ip,sym,dso {options} | awk -f {COLLAPSE_PERF}"
+def collapse_perf(bench: Bench, memory: PeakMemory) -> Stacks:
+    pipeline = f"perf script --no-inline -F comm,ip,sym,dso | awk -f {COLLAPSE_PERF}"
     script = start_perf(bench, "bash", "-o", "pipefail", "-c", pipeline)
     while script.popen.poll() is None:
         memory.look()
@@ -121,14 +122,16 @@ def collapse_perf(bench: Bench, memory: PeakMemory, options: str) -> Stacks:
 
 
 def run_perf(bench: Bench) -> Figures:
-    """Its time in the timer interrupt cannot be measured, and is left out in its favour."""
+    """In perf's favour, it exports once rather than each interval, and the time that it spends
+    copying stacks in the timer interrupt cannot be measured."""
     load = bench.start_load()
     sampling = ["-e", "cpu-clock", "-F", RATE, "--call-graph", "dwarf", "-p", load.inner_pid]
-    perf = start_perf(bench, "perf", "record", "--no-buildid", "--clockid=monotonic", *sampling)
-    data = bench.namespace.cwd / "perf.data"
-    perf.wait_for(lambda: data.exists() and data.stat().st_size, "perf.data")
+    for name in ("control", "reply"):
+        os.mkfifo(bench.namespace.cwd / name)
+    options = ["--no-buildid", "--delay=-1", "--control=fifo:control,reply"]
+    perf = start_perf(bench, "perf", "record", *options, *sampling)
+    bench.namespace.run("sh", "-c", "echo enable >control; head -n 1 reply")
     start_seconds, load_before = bench.profiler.cpu_seconds(), bench.load.cpu_seconds()
-    started = time.monotonic()
 
     memory = PeakMemory(bench.profiler)
     memory.watch(bench.interval * bench.intervals)
@@ -136,15 +139,11 @@ def run_perf(bench: Bench) -> Figures:
     load_seconds = bench.load.cpu_seconds() - load_before
     perf.wait()
     load.kill()
-    record_seconds = bench.profiler.cpu_seconds()
 
-    # The first few samples show what `perf script` spends on loading symbols.
-    collapse_perf(bench, memory, f"--time ,{started + 0.1:.6f}")
-    loading_seconds = bench.profiler.cpu_seconds() - record_seconds
-    stacks = collapse_perf(bench, memory, "")
+    stacks = collapse_perf(bench, memory)
     figures = {
-        "start_seconds": start_seconds + loading_seconds,
-        "own_seconds": bench.profiler.cpu_seconds() - start_seconds - 2 * loading_seconds,
+        "start_seconds": start_seconds,
+        "own_seconds": bench.profiler.cpu_seconds() - start_seconds,
         "load_seconds": load_seconds,
         "samples": stacks.total,
     }
