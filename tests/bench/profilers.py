@@ -13,7 +13,7 @@ from measure import Account, PeakMemory
 from harness.namespace import Namespace
 from harness.paths import FLAMED
 from harness.processes import Process, Word
-from harness.recording import parse_counters
+from harness.recording import STARTING_LINE
 from harness.shapes import ENTRY_POINTS
 from harness.stacks import Stacks
 
@@ -48,9 +48,9 @@ def memory_figures(memory: PeakMemory) -> Figures:
     return {"process_bytes": memory.process_bytes, "map_bytes": memory.map_bytes}
 
 
-def flamed_samples(bench: Bench) -> int:
+def flamed_samples(bench: Bench) -> Figures:
     status = bench.namespace.run(FLAMED, "status", "--socket", "socket", "--json")
-    return json.loads(status.stdout)["samples"]["total"]
+    return json.loads(status.stdout)["samples"]
 
 
 def flamed_window(bench: Bench, memory: PeakMemory, seconds: float) -> Figures:
@@ -64,9 +64,9 @@ def flamed_window(bench: Bench, memory: PeakMemory, seconds: float) -> Figures:
             "wall_seconds": time.monotonic(),
         }
 
-    before = {"samples": flamed_samples(bench)} | clocks()
+    before = {"samples": flamed_samples(bench)["total"]} | clocks()
     memory.watch(seconds)
-    after = clocks() | {"samples": flamed_samples(bench)}
+    after = clocks() | {"samples": flamed_samples(bench)["total"]}
     return {name: after[name] - before[name] for name in after}
 
 
@@ -83,11 +83,8 @@ def run_flamed(bench: Bench) -> Figures:
         "socket",
     ]
     started = time.monotonic()
-    daemon = bench.namespace.start(
-        FLAMED, "daemon", *options, env={"FLAMED_DEBUG": 1}, preexec_fn=bench.profiler.join
-    )
-    daemon.wait_for((directory / "socket").exists, "the socket")
-    flamed_samples(bench)
+    daemon = bench.namespace.start(FLAMED, "daemon", *options, preexec_fn=bench.profiler.join)
+    daemon.wait_for_output(STARTING_LINE)
     figures = {
         "start_wall_seconds": time.monotonic() - started,
         "start_seconds": bench.profiler.cpu_seconds(),
@@ -98,11 +95,13 @@ def run_flamed(bench: Bench) -> Figures:
     cold = flamed_window(bench, memory, bench.interval)
     figures |= {f"cold_{name}": value for name, value in cold.items()}
     figures |= flamed_window(bench, memory, bench.interval * bench.intervals)
-    total = flamed_samples(bench)
+    # A snapshot closes the open slot, and so brings the counters up to date.
+    bench.namespace.run(FLAMED, "snapshot", "--socket", "socket", "-d", "100ms", "-o", "-")
+    samples = flamed_samples(bench)
     assert daemon.stop() == 0, daemon
 
-    if total:
-        figures["in_kernel"] = parse_counters(daemon.stderr)["finished_in_kernel"] / total
+    if samples["total"]:
+        figures["in_kernel"] = samples["finished_in_kernel"] / samples["total"]
     exports = [path.read_text() for path in (directory / "out").glob("[0-9]*.folded")]
     return figures | memory_figures(memory) | describe_stacks(Stacks.parse("".join(exports)))
 
