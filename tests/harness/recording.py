@@ -1,6 +1,7 @@
 """Running `flamed record` and reading what it reports."""
 
 import itertools
+import os
 import re
 import signal
 from dataclasses import dataclass
@@ -46,6 +47,19 @@ class Recording:
     counters: dict[str, int]
     stdout: str
     stderr: str
+    stolen_seconds: float
+
+    def expect_samples(self, comm: str, seconds: float, rate: int) -> None:
+        """The comm has as many samples as its CPU time calls for, within 3 %.
+
+        Time that a hypervisor steals is sampled, but is left out of a process's CPU time.
+        """
+        least, most = 0.97 * seconds * rate, 1.03 * (seconds + self.stolen_seconds) * rate
+        assert least <= self.stacks.of(comm).total <= most, self.stderr
+
+
+def _stolen_seconds() -> float:
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
 
 
 class Recorder:
@@ -53,6 +67,7 @@ class Recorder:
 
     def __init__(self, namespace: Namespace, *arguments: Word, **options: Any):
         self._output = _unused_path(namespace.cwd)
+        self._stolen_before = _stolen_seconds()
         options["env"] = {"FLAMED_DEBUG": "1"} | options.get("env", {})
         self.process: Process = namespace.start(
             FLAMED, "record", "-o", self._output, *arguments, **options
@@ -76,6 +91,7 @@ class Recorder:
             parse_counters(stderr),
             self.process.stdout,
             stderr,
+            _stolen_seconds() - self._stolen_before,
         )
 
 

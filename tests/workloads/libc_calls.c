@@ -1,5 +1,7 @@
-/* libc_calls SECONDS plt|clock|read|vfork|spawn: a tight loop of calls. Build with -fno-builtin. */
+/* libc_calls SECONDS plt|clock|read|raise|vfork|spawn: a tight loop of calls. Build with
+ * -fno-builtin. */
 #include <fcntl.h>
+#include <signal.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -30,6 +32,18 @@ static FRAME void call_read(void)
 	close(fd);
 }
 
+static FRAME void ignore(int number)
+{
+	(void)number;
+}
+
+static FRAME void call_raise(void)
+{
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = ignore }, NULL);
+	for (int i = 0; i < 1000; i++)
+		raise(SIGUSR1);
+}
+
 static FRAME void call_vfork(void)
 {
 	for (int i = 0; i < 50; i++) {
@@ -55,7 +69,8 @@ int main(int argc, char **argv)
 {
 	static const struct mode modes[] = {
 		{ "plt", call_plt },	 { "clock", call_clock }, { "read", call_read },
-		{ "vfork", call_vfork }, { "spawn", call_spawn }, { NULL, NULL },
+		{ "raise", call_raise }, { "vfork", call_vfork }, { "spawn", call_spawn },
+		{ NULL, NULL },
 	};
 	void (*run)(void) = mode_argument(argc, argv, modes);
 	while (cpu_seconds() < seconds_argument(argc, argv))
