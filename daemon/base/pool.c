@@ -1,5 +1,7 @@
 #include "base/pool.h"
 
+#define BATCH 32
+
 void pool_release(struct pool *pool)
 {
 	buffer_release(&pool->bytes);
@@ -23,9 +25,8 @@ uint32_t pool_find(const struct pool *pool, const void *bytes, size_t size)
 	return find(pool, hash_bytes(bytes, size), bytes, size);
 }
 
-uint32_t pool_intern(struct pool *pool, const void *bytes, size_t size)
+static uint32_t intern(struct pool *pool, uint64_t hash, const void *bytes, size_t size)
 {
-	uint64_t hash = hash_bytes(bytes, size);
 	uint32_t id = find(pool, hash, bytes, size);
 	if (id != POOL_ABSENT)
 		return id;
@@ -41,6 +42,46 @@ uint32_t pool_intern(struct pool *pool, const void *bytes, size_t size)
 	vector_push(&pool->ends, pool->bytes.count);
 	hash_insert(&pool->index, hash, id);
 	return id;
+}
+
+uint32_t pool_intern(struct pool *pool, const void *bytes, size_t size)
+{
+	return intern(pool, hash_bytes(bytes, size), bytes, size);
+}
+
+/* A look-up is three loads that wait for each other. Those of different entries can overlap. */
+static void prefetch(const struct pool *pool, const uint64_t *hashes, size_t count)
+{
+	uint32_t likely[BATCH];
+	for (size_t i = 0; i < count; i++)
+		__builtin_prefetch(&pool->index.slots[hashes[i] & pool->index.mask]);
+	for (size_t i = 0; i < count; i++) {
+		uint32_t step = 0;
+		likely[i] = 0;
+		hash_next(&pool->index, hashes[i], &step, &likely[i]);
+		__builtin_prefetch(&pool->ends.items[likely[i]]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		size_t size;
+		const char *bytes = pool_get(pool, likely[i], &size);
+		__builtin_prefetch(bytes);
+		__builtin_prefetch(bytes + size);
+	}
+}
+
+void pool_intern_all(struct pool *pool, const struct span *entries, size_t count, uint32_t *ids)
+{
+	for (size_t done = 0; done < count; done += BATCH) {
+		const struct span *batch = entries + done;
+		size_t size = count - done < BATCH ? count - done : BATCH;
+		uint64_t hashes[BATCH];
+		for (size_t i = 0; i < size; i++)
+			hashes[i] = hash_bytes(batch[i].text, batch[i].length);
+		if (pool_count(pool))
+			prefetch(pool, hashes, size);
+		for (size_t i = 0; i < size; i++)
+			ids[done + i] = intern(pool, hashes[i], batch[i].text, batch[i].length);
+	}
 }
 
 size_t pool_memory(const struct pool *pool)

@@ -9,6 +9,11 @@
 
 #define POOL_ABSENT UINT32_MAX
 
+struct span {
+	const char *text;
+	size_t length;
+};
+
 struct pool {
 	struct buffer bytes;
 	struct u64_vector ends;
@@ -25,6 +30,9 @@ void pool_release(struct pool *pool);
 uint32_t pool_find(const struct pool *pool, const void *bytes, size_t size);
 /* Adds the entry if it is absent. `bytes` may point into the pool. */
 uint32_t pool_intern(struct pool *pool, const void *bytes, size_t size);
+/* The same for many at once, which is much faster once the pool outgrows the processor's cache. The
+ * entries must lie outside the pool. */
+void pool_intern_all(struct pool *pool, const struct span *entries, size_t count, uint32_t *ids);
 size_t pool_memory(const struct pool *pool);
 
 static inline size_t pool_count(const struct pool *pool)

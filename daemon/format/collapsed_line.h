@@ -1,13 +1,9 @@
 /* Cutting collapsed text into lines, and a line into its stack and counts. */
 #pragma once
 
+#include "base/pool.h"
 #include "format/collapsed_count.h"
 #include "format/source.h"
-
-struct span {
-	const char *text;
-	size_t length;
-};
 
 struct line_reader {
 	struct source *source;

@@ -24,6 +24,7 @@ struct reader {
 	/* Each spelling is parsed once. The maps hold ids plus one. */
 	struct pool spellings;
 	struct id_vector frames, label_sets;
+	VECTOR(struct span) names; /* of the frames that are new in this line */
 
 	/* The line before, since in a sorted file the next one mostly repeats its frames. */
 	struct buffer previous;
@@ -37,6 +38,7 @@ static void reader_release(struct reader *reader)
 	pool_release(&reader->spellings);
 	id_vector_release(&reader->frames);
 	id_vector_release(&reader->label_sets);
+	free(reader->names.items);
 	buffer_release(&reader->previous);
 	id_vector_release(&reader->ends);
 	id_vector_release(&reader->stack);
@@ -60,18 +62,16 @@ static bool is_differential(const struct source *source)
 	return any;
 }
 
-static uint32_t frame_of(struct reader *reader, struct span name)
+static uint32_t frame_of(struct reader *reader, uint32_t spelling, struct span name)
 {
-	uint32_t spelling = pool_intern(&reader->spellings, name.text, name.length);
 	uint32_t *known = id_map_slot(&reader->frames, spelling);
 	if (!*known)
 		*known = parse_frame(reader->profile, name.text, name.length) + 1;
 	return *known - 1;
 }
 
-static uint32_t labels_of(struct reader *reader, struct span comm)
+static uint32_t labels_of(struct reader *reader, uint32_t spelling, struct span comm)
 {
-	uint32_t spelling = pool_intern(&reader->spellings, comm.text, comm.length);
 	uint32_t *known = id_map_slot(&reader->label_sets, spelling);
 	if (!*known) {
 		struct profile_label label = { profile_intern_string(reader->profile, LABEL_COMM) };
@@ -108,30 +108,41 @@ static size_t reuse_frames(struct reader *reader, struct span line)
 	return reader->ends.count ? reader->ends.items[reader->ends.count - 1] + 1 : 0;
 }
 
-static int parse_stack(struct reader *reader, struct span line, struct profile_row *row)
+static int split_frames(struct reader *reader, struct span line)
 {
-	struct id_vector *stack = &reader->stack;
+	reader->names.count = 0;
 	for (size_t start = reuse_frames(reader, line); start < line.length;) {
 		struct span name = { line.text + start, line.length - start };
 		name.length = line_frame_length(name);
 		start += name.length + 1;
 		if (!name.length)
 			continue;
-		if (stack->count == LIMIT_STACK_DEPTH)
+		if (reader->ends.count == LIMIT_STACK_DEPTH)
 			return error_set(reader->error, -E2BIG,
 					 "line %" PRIu64 " is deeper than the limit of %d frames",
 					 reader->lines.number, LIMIT_STACK_DEPTH);
-		vector_push(stack, stack->count ? frame_of(reader, name) : labels_of(reader, name));
+		vector_push(&reader->names, name);
 		vector_push(&reader->ends, start - 1);
 	}
-	if (stack->count) {
-		row->labels = stack->items[0];
-		row->stack =
-			profile_intern_stack(reader->profile, stack->items + 1, stack->count - 1);
-	} else {
-		row->stack = profile_intern_stack(reader->profile, NULL, 0);
-	}
 	return 0;
+}
+
+static struct profile_row intern_frames(struct reader *reader)
+{
+	struct id_vector *stack = &reader->stack;
+	const struct span *names = reader->names.items;
+	uint32_t *ids = vector_extend(stack, reader->names.count);
+	pool_intern_all(&reader->spellings, names, reader->names.count, ids);
+	for (size_t i = 0; i < reader->names.count; i++)
+		ids[i] = ids + i == stack->items ? labels_of(reader, ids[i], names[i])
+						 : frame_of(reader, ids[i], names[i]);
+
+	size_t heads = stack->count > 0;
+	return (struct profile_row){
+		.labels = heads ? stack->items[0] : 0,
+		.stack = profile_intern_stack(reader->profile, stack->items + heads,
+					      stack->count - heads),
+	};
 }
 
 static bool scale_up(int64_t *value, unsigned decimals)
@@ -200,10 +211,10 @@ static int read_line(struct reader *reader, struct span line)
 	if (!values[0] && !values[1])
 		return 0;
 
-	struct profile_row row = {};
-	int r = parse_stack(reader, line, &row);
+	int r = split_frames(reader, line);
 	if (r < 0)
 		return r;
+	struct profile_row row = intern_frames(reader);
 	profile_add(reader->profile, &row, values);
 	if (profile_memory(reader->profile) + pool_memory(&reader->spellings) > LIMIT_PROFILE_BYTES)
 		return error_set(reader->error, -EFBIG,
