@@ -12,11 +12,15 @@
 /* With this many unreadable lines, and fewer good ones, the rest is not worth reading. */
 #define HOPELESS_LINES 1000
 
+/* If this many rows all start with a function, we stop guessing, which saves copying the rest. */
+#define CONVINCING_ROWS 4096
+
 struct reader {
 	struct profile *profile;
 	struct line_reader lines;
 	struct collapsed_notes *notes;
 	struct error *error;
+	enum first_frame first_frame;
 	uint64_t good_lines;
 	unsigned decimals;
 	int64_t total; /* of all columns */
@@ -29,7 +33,7 @@ struct reader {
 	/* The line before, since in a sorted file the next one mostly repeats its frames. */
 	struct buffer previous;
 	struct id_vector ends; /* where each of its frames ends */
-	struct id_vector stack; /* its first frame's label set, then its other frames */
+	struct id_vector stack; /* its frames; in the place of a comm, a label set */
 };
 
 static void reader_release(struct reader *reader)
@@ -131,13 +135,14 @@ static struct profile_row intern_frames(struct reader *reader)
 {
 	struct id_vector *stack = &reader->stack;
 	const struct span *names = reader->names.items;
+	bool has_comm = reader->first_frame != FIRST_FRAME_FUNCTION;
 	uint32_t *ids = vector_extend(stack, reader->names.count);
 	pool_intern_all(&reader->spellings, names, reader->names.count, ids);
 	for (size_t i = 0; i < reader->names.count; i++)
-		ids[i] = ids + i == stack->items ? labels_of(reader, ids[i], names[i])
-						 : frame_of(reader, ids[i], names[i]);
+		ids[i] = has_comm && ids + i == stack->items ? labels_of(reader, ids[i], names[i])
+							     : frame_of(reader, ids[i], names[i]);
 
-	size_t heads = stack->count > 0;
+	size_t heads = has_comm && stack->count;
 	return (struct profile_row){
 		.labels = heads ? stack->items[0] : 0,
 		.stack = profile_intern_stack(reader->profile, stack->items + heads,
@@ -195,6 +200,14 @@ static int skip_line(struct reader *reader, struct span line)
 	return 0;
 }
 
+static void give_up_comms(struct reader *reader)
+{
+	AUTO_PTR(profile) with_comms = reader->profile;
+	reader->profile = first_frames_to_functions(with_comms);
+	reader->first_frame = FIRST_FRAME_FUNCTION;
+	reader->frames.count = reader->ends.count = 0;
+}
+
 static int read_line(struct reader *reader, struct span line)
 {
 	struct collapsed_count counts[DIFFERENTIAL_COLUMNS] = {};
@@ -215,7 +228,12 @@ static int read_line(struct reader *reader, struct span line)
 	if (r < 0)
 		return r;
 	struct profile_row row = intern_frames(reader);
+	size_t rows = reader->profile->rows.count;
 	profile_add(reader->profile, &row, values);
+	if (reader->first_frame == FIRST_FRAME_GUESS && rows < CONVINCING_ROWS &&
+	    reader->profile->rows.count == CONVINCING_ROWS &&
+	    first_frame_votes(reader->profile) == -CONVINCING_ROWS)
+		give_up_comms(reader);
 	if (profile_memory(reader->profile) + pool_memory(&reader->spellings) > LIMIT_PROFILE_BYTES)
 		return error_set(reader->error, -EFBIG,
 				 "its stacks take more than the limit of %" PRIu64 " MiB",
@@ -250,7 +268,7 @@ int collapsed_read(struct source *source, enum first_frame first_frame, struct p
 		return r;
 	*notes = (struct collapsed_notes){ .differential = is_differential(source) };
 
-	AUTO(reader) reader = { profile_new(), line_reader_for(source), notes, error };
+	AUTO(reader) reader = { profile_new(), line_reader_for(source), notes, error, first_frame };
 	if (notes->differential) {
 		profile_add_value_type(reader.profile, "before", "count");
 		profile_add_value_type(reader.profile, "after", "count");
@@ -262,10 +280,8 @@ int collapsed_read(struct source *source, enum first_frame first_frame, struct p
 	if (r < 0)
 		return r;
 
-	if (first_frame == FIRST_FRAME_COMM ||
-	    (first_frame == FIRST_FRAME_GUESS && first_frames_are_comms(reader.profile)))
-		*out = TAKE(reader.profile);
-	else
-		*out = first_frames_to_functions(reader.profile);
+	if (reader.first_frame == FIRST_FRAME_GUESS && first_frame_votes(reader.profile) <= 0)
+		give_up_comms(&reader);
+	*out = TAKE(reader.profile);
 	return 0;
 }
