@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/alloc.h"
 #include "base/text.h"
@@ -63,6 +64,9 @@ static void parse_path(const char *path, struct cgroup_labels *labels)
 		snprintf(name, sizeof(name), "%.*s", (int)length, path);
 		path += length;
 
+		if (!*labels->container_id && text_starts_with(name, "user-") &&
+		    text_ends_with(name, ".slice"))
+			labels->user = strtoul(name + strlen("user-"), NULL, 10);
 		may_be_unit = may_be_unit && find_unit(name, labels);
 		/* The outermost, which is the one that this host's runtime knows. */
 		if (!*labels->pod_uid && !*labels->container_id)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <sys/types.h>
 
 /* Each is "" where it does not apply. */
 struct cgroup_labels {
@@ -9,6 +10,7 @@ struct cgroup_labels {
 	char unit[256];
 	char container_id[65];
 	char pod_uid[37];
+	uid_t user; /* whose slice it is in, as a rootless container is; else 0 */
 };
 
 /* From its paths in the v2 hierarchy and in a v1 one, to one of which `cgroup` points. */

@@ -53,8 +53,12 @@ static bool is_listed(const char *list, const char *word, size_t length)
 static const struct interpreter *find_interpreter(const char *exe)
 {
 	const char *name = text_basename(exe);
+	size_t length = strspn(name, "abcdefghijklmnopqrstuvwxyz");
+	/* Only a version may follow, as in python3.13t or luajit-2.1. */
+	if (name[length + strspn(name + length, "0123456789.-dtu")])
+		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(interpreters); i++)
-		if (is_listed(interpreters[i].names, name, strcspn(name, "0123456789 ")))
+		if (is_listed(interpreters[i].names, name, length))
 			return &interpreters[i];
 	return NULL;
 }

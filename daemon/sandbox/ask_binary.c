@@ -212,6 +212,13 @@ static void on_names(struct question *question, int result, struct cursor answer
 {
 	struct names_question *asked = (struct names_question *)question;
 	struct opened_file *file = opened_file_find(question->inspector, asked->errand.file_id);
+	if (file && result == -ENOLINK && asked->errand.redeliveries++ < MOST_REDELIVERIES) {
+		const char *build_id = cursor_string(&answer);
+		opened_file_find_shared_file(question->inspector, file, build_id,
+					     cursor_string(&answer));
+		opened_file_ask(question, &asked->errand);
+		return;
+	}
 	if (file && asked->lines && (result == RESULT_CRASHED || result == RESULT_OVERRAN)) {
 		log_limited(LOG_LEVEL_WARNING,
 			    "the debug information of %s is damaged or too large to read. "

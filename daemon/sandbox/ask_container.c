@@ -82,11 +82,10 @@ void inspector_container_names(struct inspector *inspector, const struct cgroup_
 	struct question *question = &asked->question;
 	question_begin(question, REQUEST_OPEN_CONTAINER_STATE, on_state_opened);
 	question->handle = ++inspector->last_handle;
-	/* A home that hangs must not cost the system's containers their names. */
-	question->place =
-		place_of(PLACE_CONTAINER_STATE, strstr(labels->cgroup, "/user.slice/") != NULL);
+	/* A home that hangs must not cost other containers their names. */
+	question->place = place_of(PLACE_CONTAINER_STATE, labels->user);
 	question->recipients[0] = &inspector->workers[WORKER_TEXT];
 	question_add_string(question, labels->container_id);
-	question_add_string(question, labels->cgroup);
+	buffer_add(&question->body, &labels->user, sizeof(labels->user));
 	worker_ask(&inspector->workers[WORKER_SLOW_OPENER], question);
 }

@@ -24,10 +24,25 @@ static void on_names(struct question *question, int result, struct cursor answer
 		open_map(asked);
 }
 
+static void warn_of_refusal(const struct jit_question *asked, const char *reason)
+{
+	const struct jit_process *process = &asked->process;
+	struct inspector *inspector = asked->naming.question.inspector;
+	uint64_t *warned =
+		&inspector->refused_maps[process->pid % ARRAY_SIZE(inspector->refused_maps)];
+	if (*warned != process->start_ns)
+		log_limited(LOG_LEVEL_WARNING,
+			    "/tmp/perf-%d.map of pid %d is refused: %s. Its JIT frames lack names.",
+			    process->own_pid, process->pid, reason);
+	*warned = process->start_ns;
+}
+
 /* A map that has gone with its container may have been read while it was there. */
 static void on_opened(struct question *question, int result, struct cursor answer)
 {
 	struct jit_question *asked = (struct jit_question *)question;
+	if (result == -EPERM && answer.left)
+		warn_of_refusal(asked, cursor_string(&answer));
 	if (result < 0 && result != -ENOENT) {
 		naming_fail(question, result, answer);
 		return;

@@ -72,15 +72,15 @@ static bool may_read(const struct kernel_state *kernel)
  */
 static bool add_owners(struct kernel_state *kernel, struct naming *naming)
 {
-	AUTO(kernel_code) present = {};
 	bool surveyed = false, outdated = false;
 	for (size_t i = 0; i < naming->batch; i++) {
 		uint64_t address = naming->addresses[naming->next + i], start = 0;
 		if (address < kernel->text_start || address >= kernel->text_end) {
 			if (!surveyed)
-				kernel_code_survey(&present);
+				kernel_code_survey(&kernel->present);
 			surveyed = true;
-			const struct kernel_extent *now = kernel_code_find(&present, address);
+			const struct kernel_extent *now =
+				kernel_code_find(&kernel->present, address);
 			const struct kernel_extent *then =
 				kernel_code_find(&kernel->loaded, address);
 			if (now && then && memcmp(now, then, sizeof(*now)) == 0)
@@ -141,5 +141,6 @@ void inspector_kernel_names(struct inspector *inspector, const uint64_t *address
 void kernel_state_release(struct kernel_state *kernel)
 {
 	question_queue_release(&kernel->waiting);
+	kernel_code_release(&kernel->present);
 	kernel_code_release(&kernel->loaded);
 }

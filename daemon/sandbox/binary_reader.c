@@ -1,5 +1,6 @@
 /* The reader of ELF files. One process answers with rules, and another with names. */
 #include <errno.h>
+#include <limits.h>
 #include <malloc.h>
 
 #include "base/clock.h"
@@ -12,6 +13,9 @@
 
 /* What is parsed from all files together. The file in use may take more by itself. */
 #define PARSED_MEMORY (16u << 20)
+/* Lines are slow to read again, and are read only on request, so they may take more. */
+#define PARSED_MEMORY_WITH_LINES (96u << 20)
+#define UNUSED_LINES_NS (20 * NS_PER_SECOND)
 #define UNUSED_NS (90 * NS_PER_SECOND)
 
 struct held_file {
@@ -21,6 +25,7 @@ struct held_file {
 	size_t memory;
 	uint64_t used_ns;
 	bool has_lines;
+	bool asked_for_shared, has_shared; /* the file that dwz has moved DWARF to */
 };
 
 static VECTOR(struct held_file) files;
@@ -67,7 +72,7 @@ static void unload(struct held_file *file)
 	binary_free(TAKE(file->binary));
 	parsed_memory -= file->memory;
 	file->memory = file->parcels_tried = 0;
-	file->has_lines = false;
+	file->has_lines = file->has_shared = false;
 }
 
 static int load(const struct request *request, struct held_file **out)
@@ -99,7 +104,39 @@ static void attach_debug_file(struct held_file *file)
 	}
 }
 
-/* Files whose lines have been read go first, since what is left of them is quick to read again. */
+/* False, the first time that it is missing, with a description of it in `wanted`. */
+static bool attach_shared_file(struct held_file *file, struct buffer *wanted)
+{
+	char build_id[BUILD_ID_TEXT_SIZE];
+	if (file->has_shared || !binary_shared_debug_id(file->binary, build_id))
+		return true;
+	vector_for_each (parcel, &file->parcels)
+		if (parcel->kind == PARCEL_DEBUG_FILE && !file->has_shared)
+			file->has_shared =
+				binary_attach_shared_debug_file(file->binary, dup(parcel->fd)) == 0;
+	if (file->has_shared || file->asked_for_shared)
+		return true;
+	file->asked_for_shared = true;
+	buffer_printf(wanted, "%s%c%s%c", build_id, 0, "", 0);
+	return false;
+}
+
+static void recount(struct held_file *file)
+{
+	parsed_memory -= file->memory;
+	file->memory = binary_memory(file->binary);
+	parsed_memory += file->memory;
+}
+
+static void drop_lines(struct held_file *file)
+{
+	binary_drop_lines(file->binary);
+	file->has_lines = false;
+	has_freed = true;
+	recount(file);
+}
+
+/* All lines give way before any symbols. */
 static bool evicts_before(const struct held_file *a, const struct held_file *b)
 {
 	return a->has_lines != b->has_lines ? a->has_lines : a->used_ns < b->used_ns;
@@ -113,9 +150,13 @@ static void evict_others(const struct held_file *in_use)
 			if (file->binary && file != in_use &&
 			    (!victim || evicts_before(file, victim)))
 				victim = file;
-		if (!victim)
+		if (!victim || ((victim->has_lines || in_use->has_lines) &&
+				parsed_memory <= PARSED_MEMORY_WITH_LINES))
 			return;
-		unload(victim);
+		if (victim->has_lines)
+			drop_lines(victim);
+		else
+			unload(victim);
 	}
 }
 
@@ -127,9 +168,7 @@ static int finish(struct request *request, struct held_file *file)
 		request->answer.count = 0;
 		return -ESTALE;
 	}
-	parsed_memory -= file->memory;
-	file->memory = binary_memory(file->binary);
-	parsed_memory += file->memory;
+	recount(file);
 	evict_others(file);
 	return 0;
 }
@@ -168,6 +207,8 @@ static int tell_names(struct request *request)
 		return r;
 	attach_debug_file(file);
 	uint64_t flags = cursor_u64(&request->body);
+	if ((flags & NAMES_WITH_LINES) && !attach_shared_file(file, &request->answer))
+		return -ENOLINK;
 	file->has_lines |= flags & NAMES_WITH_LINES;
 	while (request->body.left) {
 		uint64_t given = cursor_u64(&request->body), address = given;
@@ -180,6 +221,7 @@ static int tell_names(struct request *request)
 		binary_names(file->binary, address, flags & NAMES_WITH_LINES, &names);
 		names_encode(&request->answer, &names);
 	}
+	binary_drop_pages(file->binary);
 	return finish(request, file);
 }
 
@@ -204,6 +246,8 @@ static bool tidy(void)
 	vector_for_each (file, &files)
 		if (file->binary && now - file->used_ns > UNUSED_NS)
 			unload(file);
+		else if (file->has_lines && now - file->used_ns > UNUSED_LINES_NS)
+			drop_lines(file);
 	if (has_freed)
 		malloc_trim(0);
 	has_freed = false;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fts.h>
+#include <libgen.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -142,6 +143,16 @@ static void try_server(struct search *search, struct debuginfod *server)
 	}
 }
 
+/* The cache holds BUILD-ID/debuginfo, which is one of the layouts of a debug directory. */
+static char *fetch_shared_file(const char *build_id, void *server)
+{
+	char *path = NULL;
+	if (debuginfod_fetch(server, build_id, &path) < 0)
+		return NULL;
+	AUTO_FREE char *file = path;
+	return realpath(dirname(dirname(file)), NULL);
+}
+
 static int check_directories(const char *const *directories, struct error *error)
 {
 	for (const char *const *directory = directories; directory && *directory; directory++) {
@@ -167,8 +178,8 @@ int debug_store_name(const struct debug_store *store, struct wanted_binary *bina
 	r = sd_event_new(&search.loop);
 	if (r < 0)
 		return error_set(error, r, "cannot make an event loop: %s", strerror(-r));
-	struct inspector_options options = { .source_lines = true,
-					     .debug_dirs = store->directories };
+	struct inspector_options options = { true, store->directories,
+					     server ? fetch_shared_file : NULL, server };
 	r = inspector_new(search.loop, &options, &search.inspector, error);
 	if (r < 0)
 		return r;

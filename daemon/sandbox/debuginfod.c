@@ -48,6 +48,8 @@ void debuginfod_free(struct debuginfod *server)
 
 int debuginfod_fetch(struct debuginfod *server, const char *build_id, char **path)
 {
+	if (build_id[strspn(build_id, "0123456789abcdef")])
+		return -ENOENT;
 	/* A length of 0 means that the build-id is in hexadecimal. */
 	AUTO_FD fd = server->find(server->client, (const unsigned char *)build_id, 0, path);
 	return fd < 0 ? fd : 0;

@@ -41,6 +41,8 @@ int inspector_new(sd_event *loop, const struct inspector_options *options, struc
 {
 	struct inspector *inspector = NEW(struct inspector);
 	inspector->source_lines = options->source_lines;
+	inspector->fetch = options->fetch;
+	inspector->fetch_context = options->fetch_context;
 	for (const char *const *dir = options->debug_dirs; dir && *dir; dir++)
 		add_debug_dir(&inspector->debug_dirs, *dir);
 	STAILQ_INIT(&inspector->kernel.waiting);

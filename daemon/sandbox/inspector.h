@@ -31,6 +31,9 @@ struct inspector;
 struct inspector_options {
 	bool source_lines;
 	const char *const *debug_dirs; /* NULL-terminated, or NULL; copied */
+	/* Optional, and may block: gets a dwz file, and gives a directory to free, or NULL. */
+	char *(*fetch)(const char *build_id, void *context);
+	void *fetch_context;
 };
 
 /* Where a file was seen. All but the identity are hints, which whatever is opened must match. */

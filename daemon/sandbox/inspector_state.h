@@ -43,7 +43,8 @@ struct file_table {
 };
 
 struct kernel_state {
-	struct kernel_code loaded; /* when kallsyms was last read */
+	struct kernel_code present,
+		loaded; /* when it was last needed, and when kallsyms was last read */
 	uint64_t text_start, text_end; /* 0 unless the reader has the symbols */
 	int failure; /* of the last reading */
 	uint64_t readings;
@@ -59,7 +60,10 @@ struct inspector {
 
 	bool source_lines;
 	struct buffer debug_dirs; /* absolute, each ended by a NUL */
+	char *(*fetch)(const char *build_id, void *context);
+	void *fetch_context;
 
+	uint64_t refused_maps[16]; /* by pid: the start of the last process that was warned of */
 	struct file_table files;
 	struct kernel_state kernel;
 };

@@ -46,12 +46,24 @@ static int compare_extents(const void *left, const void *right)
 	return (a->start > b->start) - (a->start < b->start);
 }
 
+/* A program never moves, and its id is not used again. */
+static bool keep_program(struct kernel_code *code, const struct kernel_code *before, uint32_t id)
+{
+	size_t count = code->count;
+	vector_for_each (extent, before)
+		if (extent->identity == id)
+			vector_push(code, *extent);
+	return code->count > count;
+}
+
 void kernel_code_survey(struct kernel_code *code)
 {
-	code->count = 0;
+	AUTO(kernel_code) before = *code;
+	*code = (struct kernel_code){};
 	add_modules(code);
 	for (uint32_t id = 0; bpf_prog_get_next_id(id, &id) == 0;)
-		add_program(code, id);
+		if (!keep_program(code, &before, id))
+			add_program(code, id);
 	if (code->count)
 		qsort(code->items, code->count, sizeof(*code->items), compare_extents);
 }

@@ -53,14 +53,9 @@ static bool send_state(struct request *request, int root_fd, const struct passwd
 	       request_send_file(request, fd, &status, PARCEL_FILE) == 0;
 }
 
-/* Rootless containers run in their user's slice. NSS is left alone: it may use the network. */
-static bool send_rootless_state(struct request *request, int root_fd, const char *cgroup,
-				const char *id)
+/* NSS is left alone: it may use the network. */
+static bool send_rootless_state(struct request *request, int root_fd, uid_t uid, const char *id)
 {
-	const char *slice = strstr(cgroup, "/user.slice/user-");
-	if (!slice)
-		return false;
-	uid_t uid = strtoul(slice + strlen("/user.slice/user-"), NULL, 10);
 	AUTO_FILE users = fopen("/etc/passwd", "re");
 	const struct passwd *user = NULL;
 	while (users && (user = fgetpwent(users)) && user->pw_uid != uid)
@@ -74,11 +69,12 @@ static bool send_rootless_state(struct request *request, int root_fd, const char
 
 int open_container_state(struct request *request)
 {
-	const char *id = cursor_string(&request->body), *cgroup = cursor_string(&request->body);
+	const char *id = cursor_string(&request->body);
+	uid_t user = cursor_u32(&request->body);
 	if (!*id || id[strspn(id, "0123456789abcdef")])
 		return -ENOENT;
 	AUTO_FD root_fd = open_host_root();
-	bool sent = send_rootless_state(request, root_fd, cgroup, id);
+	bool sent = user && send_rootless_state(request, root_fd, user, id);
 	for (size_t i = 0; i < ARRAY_SIZE(system_files); i++)
 		sent |= send_state(request, root_fd, NULL, &system_files[i], id);
 	return sent ? 0 : -ENOENT;

@@ -76,6 +76,8 @@ static void search_given_directories(struct debug_search *search, struct cursor 
 	while (directories.left) {
 		const char *directory = cursor_string(&directories);
 		search_directory(search, root_fd, directory, TRUST_ALL);
+		AUTO_FREE char *unpacked_package = xasprintf("%s" SYSTEM_DEBUG_DIR, directory);
+		search_directory(search, root_fd, unpacked_package, TRUST_ALL);
 		if (*name && *search->build_id) {
 			offer(search, root_fd, xasprintf("%s/%s.debug", directory, name),
 			      TRUST_ALL);
@@ -95,8 +97,7 @@ static int search_process_root(int root_fd, void *context)
 		offer(search, root_fd, xasprintf("%.*s.debug/%s", length, path, search->link),
 		      TRUST_NONE);
 	}
-	if (!root_is_ours(root_fd))
-		search_directory(search, root_fd, SYSTEM_DEBUG_DIR, TRUST_LINKS);
+	search_directory(search, root_fd, SYSTEM_DEBUG_DIR, TRUST_LINKS);
 	return search->sent_count ? 0 : -ENOENT;
 }
 
@@ -109,7 +110,8 @@ static const char *checked_build_id(const char *id)
 
 static const char *checked_link(const char *link)
 {
-	return strchr(link, '/') ? "" : link;
+	bool shared = text_starts_with(link, SHARED_DEBUG_DIR) && !strstr(link, "/../");
+	return shared || !strchr(link, '/') ? link : "";
 }
 
 int open_debug_files(struct request *request)

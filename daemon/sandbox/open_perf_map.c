@@ -23,6 +23,17 @@ static bool predates(const struct stat *status, const struct jit_process *proces
 		       : written.tv_nsec < started_ns % NS_PER_SECOND;
 }
 
+/* NULL if there is none. */
+static const char *objection(const struct stat *status, const struct jit_process *process)
+{
+	if (!S_ISREG(status->st_mode))
+		return S_ISLNK(status->st_mode) ? "it is a symbolic link"
+						: "it is not a regular file";
+	if (status->st_uid != process->uid)
+		return "it belongs to another user than the process";
+	return predates(status, process) ? "it is older than the process" : NULL;
+}
+
 static int try_map(int root_fd, void *context)
 {
 	const struct wanted_map *wanted = context;
@@ -32,10 +43,11 @@ static int try_map(int root_fd, void *context)
 	AUTO_FD fd = root_open(root_fd, path, LINKS_IN_DIRECTORIES, &status);
 	if (fd < 0)
 		return fd;
-	if (!S_ISREG(status.st_mode) || status.st_uid != wanted->process.uid ||
-	    predates(&status, &wanted->process))
-		return -EPERM;
-	return request_send_file(wanted->request, fd, &status, PARCEL_FILE);
+	const char *reason = objection(&status, &wanted->process);
+	if (!reason)
+		return request_send_file(wanted->request, fd, &status, PARCEL_FILE);
+	buffer_add(&wanted->request->answer, reason, strlen(reason) + 1);
+	return -EPERM;
 }
 
 int open_perf_map(struct request *request)

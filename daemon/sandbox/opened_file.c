@@ -1,8 +1,7 @@
 #include "sandbox/opened_file.h"
 
+#include "base/text.h"
 #include "sandbox/filesystem.h"
-
-#define MOST_REDELIVERIES 8
 
 /* An opener's work on a file, which may be closed meanwhile. */
 struct delivery {
@@ -117,21 +116,40 @@ static void on_debug_files(struct question *question, int result, struct cursor 
 	question_free(question);
 }
 
-void opened_file_find_debug_files(struct inspector *inspector, struct opened_file *file)
+/* `extra_dir` may be NULL. */
+static void find_debug_files(struct inspector *inspector, struct opened_file *file,
+			     const char *build_id, const char *link, const char *extra_dir)
 {
-	if (!file->build_id || (!*file->build_id && !*file->debuglink)) {
-		end_waiting(inspector, &file->readers[FOR_NAMES], 0);
-		return;
-	}
 	struct delivery *delivery = NEW_QUESTION(struct delivery, inspector);
 	struct question *question = &delivery->question;
 	delivery->uses[FOR_NAMES] = true;
 	begin_delivery(delivery, file, REQUEST_OPEN_DEBUG_FILES, on_debug_files);
 	buffer_add(&question->body, &file->owner, sizeof(file->owner));
-	question_add_string(question, file->build_id);
-	question_add_string(question, file->debuglink);
+	question_add_string(question, build_id);
+	question_add_string(question, link);
 	buffer_add(&question->body, inspector->debug_dirs.items, inspector->debug_dirs.count);
+	if (extra_dir)
+		question_add_string(question, extra_dir);
 	worker_ask(&inspector->workers[WORKER_SLOW_OPENER], question);
+}
+
+void opened_file_find_debug_files(struct inspector *inspector, struct opened_file *file)
+{
+	if (file->build_id && (*file->build_id || *file->debuglink))
+		find_debug_files(inspector, file, file->build_id, file->debuglink, NULL);
+	else
+		end_waiting(inspector, &file->readers[FOR_NAMES], 0);
+}
+
+void opened_file_find_shared_file(struct inspector *inspector, struct opened_file *file,
+				  const char *build_id, const char *path)
+{
+	AUTO_FREE char *fetched =
+		inspector->fetch ? inspector->fetch(build_id, inspector->fetch_context) : NULL;
+	/* Debian records the whole path and Fedora a relative one, to one place in the tree. */
+	const char *in_tree = strstr(path, SHARED_DEBUG_DIR);
+	find_debug_files(inspector, file, build_id, in_tree ? in_tree : text_basename(path),
+			 fetched);
 }
 
 static answered_fn on_opened;
@@ -263,7 +281,7 @@ bool opened_file_redeliver(struct question *question, struct file_errand *errand
 {
 	struct inspector *inspector = question->inspector;
 	struct opened_file *file = opened_file_find(inspector, errand->file_id);
-	if (!file || errand->redeliveries++ == MOST_REDELIVERIES)
+	if (!file || errand->redeliveries++ >= MOST_REDELIVERIES)
 		return false;
 
 	/* One delivery serves all the questions that were on their way when the reader lost it. */

@@ -6,6 +6,8 @@
 
 #include "sandbox/inspector_state.h"
 
+#define MOST_REDELIVERIES 8 /* for one question */
+
 enum reader_use { FOR_RULES, FOR_NAMES, READER_USES };
 
 struct file_reader {
@@ -41,6 +43,9 @@ void file_table_release(struct file_table *table);
 
 /* Needs the build-id and the debuglink. Questions for names wait until it is done. */
 void opened_file_find_debug_files(struct inspector *inspector, struct opened_file *file);
+/* The same for the file that dwz has moved part of the DWARF to. */
+void opened_file_find_shared_file(struct inspector *inspector, struct opened_file *file,
+				  const char *build_id, const char *path);
 
 /* Fails with -EBADF if the file is not open. */
 void opened_file_ask(struct question *question, struct file_errand *errand);

@@ -13,6 +13,9 @@
 #define SANDBOX_SOCKET_FD 3
 #define SANDBOX_CHUTE_FD 4 /* readers only */
 
+/* In a debug directory: the one place that a link may lead to by more than a name. */
+#define SHARED_DEBUG_DIR ".dwz/"
+
 #define REQUEST_MAX_CHUTES 2
 #define MESSAGE_MAX_SIZE (16u << 20)
 
@@ -24,14 +27,15 @@ enum request_type {
 	REQUEST_OPEN_VDSO, /* nothing: file_owner */
 	REQUEST_OPEN_DEBUG_FILES, /* file_sighting, path, file_owner, build-id, link, directories */
 	REQUEST_OPEN_KALLSYMS,
-	REQUEST_OPEN_PERF_MAP, /* jit_process */
-	REQUEST_OPEN_CONTAINER_STATE, /* container id, cgroup */
+	REQUEST_OPEN_PERF_MAP, /* jit_process: with -EPERM, the reason */
+	REQUEST_OPEN_CONTAINER_STATE, /* container id, uid */
 	REQUEST_FIND_POD, /* container id, pod uid: container_names */
 
 	/* To a reader of binaries. -EBADF means that no parcel has come with the handle. */
 	REQUEST_FACTS, /* nothing: cpython_build, build-id, debuglink */
 	REQUEST_RULES, /* block: unwind_row, repeated */
-	REQUEST_NAMES, /* name_flags, offsets: names */
+	REQUEST_NAMES, /* name_flags, offsets: names; or with -ENOLINK, a dwz file's build-id, path
+			*/
 	REQUEST_CLOSE,
 
 	/* To the reader of text, which takes in and closes the parcels that have the handle. */

@@ -57,12 +57,6 @@ static bool same_file(const struct stat *a, const struct stat *b)
 	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-bool root_is_ours(int root_fd)
-{
-	struct stat ours, theirs;
-	return stat("/", &ours) == 0 && fstat(root_fd, &theirs) == 0 && same_file(&ours, &theirs);
-}
-
 bool process_is_younger(pid_t pid, uint64_t start_ns)
 {
 	char path[32];

@@ -19,7 +19,6 @@ struct root_search {
 int roots_search(const struct root_search *search, root_fn *try, void *context);
 
 int root_open_ours(void);
-bool root_is_ours(int root_fd);
 /* Whether a live process has the pid, and started after that time on CLOCK_MONOTONIC. */
 bool process_is_younger(pid_t pid, uint64_t start_ns);
 
