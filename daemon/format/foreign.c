@@ -33,9 +33,6 @@ static const struct signature signatures[] = {
 	SIGNATURE("\x89PNG", "a PNG image" NOT_OURS),
 	SIGNATURE("%PDF-", "a PDF document" NOT_OURS),
 	SIGNATURE("FLR\0", "a Java Flight Recorder file. Convert it with `jfrconv -o collapsed`"),
-	SIGNATURE("\xfb\xa9\3", "a pstats file, which holds no stacks"),
-	SIGNATURE("\xfb)\3", "a pstats file, which holds no stacks"),
-	SIGNATURE("{(\3", "a pstats file, which holds no stacks"),
 	SIGNATURE("\0\0\0\0\0\0\0\0\3\0\0\0",
 		  "a gperftools profile. Convert it with `pprof -proto`"),
 	SIGNATURE("\xff\xfe\0\0", "UTF-32 text. Convert it with `iconv -f UTF-32 -t UTF-8`"),
@@ -54,6 +51,13 @@ static bool contains(const char *bytes, size_t size, const char *part)
 	return memmem(bytes, size, part, strlen(part)) != NULL;
 }
 
+/* A marshalled dictionary whose first key is a tuple of three. Each type's top bit is a flag. */
+static bool is_pstats(const char *bytes, size_t size)
+{
+	return size >= 3 && (bytes[0] & 0x7f) == '{' &&
+	       ((bytes[1] & 0x7f) == '(' || (bytes[1] & 0x7f) == ')') && bytes[2] == 3;
+}
+
 const char *foreign_by_signature(const char *bytes, size_t size)
 {
 	const size_t tar_magic_offset = 257;
@@ -64,7 +68,7 @@ const char *foreign_by_signature(const char *bytes, size_t size)
 	if (size > tar_magic_offset && !bytes[tar_magic_offset - 1] &&
 	    starts_with(bytes + tar_magic_offset, size - tar_magic_offset, "ustar"))
 		return "a tar archive. Unpack it first";
-	return NULL;
+	return is_pstats(bytes, size) ? "a pstats file, which holds no stacks" : NULL;
 }
 
 /* A few control bytes may be part of names, and NULs may pad the end. */

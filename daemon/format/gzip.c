@@ -12,6 +12,7 @@
 #define MEMORY_LEVEL 8
 /* The daemon compresses every interval, and higher levels gain little on profiles. */
 #define COMPRESSION_LEVEL 2
+#define GUNZIP_FIRST "If you trust it, use `zcat FILE | flamed report -`"
 #define CHUNK ((size_t)1 << 20)
 
 /* With these, zlib's initialisers cannot fail. */
@@ -33,7 +34,7 @@ bool is_gzip(const struct source *source)
 struct gunzip {
 	z_stream zlib;
 	struct source *compressed;
-	uint64_t total;
+	uint64_t bytes_in, bytes_out;
 	bool between_members;
 };
 
@@ -47,6 +48,7 @@ static int inflate_window(struct gunzip *gunzip, struct error *error)
 	gunzip->zlib.avail_in = offered;
 	int status = inflate(&gunzip->zlib, Z_NO_FLUSH);
 	source_skip(in, offered - gunzip->zlib.avail_in);
+	gunzip->bytes_in += offered - gunzip->zlib.avail_in;
 
 	gunzip->between_members = status == Z_STREAM_END;
 	if (gunzip->between_members)
@@ -54,6 +56,22 @@ static int inflate_window(struct gunzip *gunzip, struct error *error)
 	else if (status != Z_OK)
 		return error_set(error, -EBADMSG, "its gzip stream is damaged (%s)",
 				 gunzip->zlib.msg ? gunzip->zlib.msg : zError(status));
+	return 0;
+}
+
+static int check_size(const struct gunzip *gunzip, struct error *error)
+{
+	if (gunzip->bytes_out > LIMIT_GUNZIPPED_BYTES)
+		return error_set(error, -EFBIG,
+				 "it decompresses to more than the limit of %" PRIu64
+				 " MiB. " GUNZIP_FIRST,
+				 LIMIT_GUNZIPPED_BYTES / MIB);
+	if (gunzip->bytes_out > LIMIT_ANY_RATIO_BYTES &&
+	    gunzip->bytes_out / LIMIT_GZIP_RATIO > gunzip->bytes_in)
+		return error_set(error, -EFBIG,
+				 "it decompresses to over %" PRIu64
+				 " MiB and more than the limit of %d times its size. " GUNZIP_FIRST,
+				 LIMIT_ANY_RATIO_BYTES / MIB, LIMIT_GZIP_RATIO);
 	return 0;
 }
 
@@ -78,12 +96,9 @@ static ssize_t pull_gunzipped(void *state, char *to, size_t room, struct error *
 		if (r < 0)
 			return r;
 	}
-	gunzip->total += room - gunzip->zlib.avail_out;
-	if (gunzip->total > LIMIT_GUNZIPPED_BYTES)
-		return error_set(error, -EFBIG,
-				 "it decompresses to more than the limit of %" PRIu64 " MiB",
-				 LIMIT_GUNZIPPED_BYTES / MIB);
-	return (ssize_t)(room - gunzip->zlib.avail_out);
+	size_t size = room - gunzip->zlib.avail_out;
+	gunzip->bytes_out += size;
+	return check_size(gunzip, error) ?: (ssize_t)size;
 }
 
 static void close_gunzip(void *state)

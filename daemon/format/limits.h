@@ -11,5 +11,8 @@
 /* A pprof file is held in memory while it is read; collapsed text streams through. */
 #define LIMIT_PPROF_BYTES (1024 * MIB)
 #define LIMIT_GUNZIPPED_BYTES (4096 * MIB)
+/* Past this size, so high a ratio means a decompression bomb, and we stop early. */
+#define LIMIT_ANY_RATIO_BYTES (256 * MIB)
+#define LIMIT_GZIP_RATIO 200
 /* Of what one input becomes in memory. */
 #define LIMIT_PROFILE_BYTES (4096 * MIB)
