@@ -3,6 +3,7 @@
 
 #include "mappings.h"
 #include "scope.h"
+#include "task_memory.h"
 
 #define PATH_MAX_STEPS 128
 
@@ -142,15 +143,15 @@ static __always_inline bool send_announcement(struct sample_scratch *scratch)
 
 static __always_inline void add_arguments(struct sample_scratch *scratch, struct task_struct *task)
 {
-	__u64 start = task->mm->arg_start;
-	__u64 size = task->mm->arg_end - start;
+	__u64 start = BPF_CORE_READ(task, mm, arg_start);
+	__u64 size = BPF_CORE_READ(task, mm, arg_end) - start;
 	__u64 end = scratch->text_end;
 	OPAQUE(size);
 	if (size > PROCESS_ARGUMENTS_SIZE)
 		size = PROCESS_ARGUMENTS_SIZE;
 	OPAQUE(end);
 	if (end <= RECORD_TEXT_SIZE &&
-	    !bpf_probe_read_user((char *)&scratch->announcement + end, size, (void *)start))
+	    !read_user((char *)&scratch->announcement + end, size, start))
 		scratch->text_end += size;
 }
 
@@ -159,17 +160,17 @@ __noinline int announce_process(struct sample_scratch *scratch)
 {
 	if (!scratch)
 		return 0;
-	struct task_struct *task = bpf_get_current_task_btf();
+	struct task_struct *task = (void *)scratch->task;
 	struct process_record *record = &scratch->announcement.process;
 	start_announcement(scratch, RECORD_PROCESS, sizeof(*record));
 	record->process_key = scratch->sample.process_key;
-	record->start_ns = task->group_leader->start_time;
+	record->start_ns = BPF_CORE_READ(task, group_leader, start_time);
 	record->pid = scratch->sample.pid;
 	record->own_pid = own_pid(task);
-	record->uid = task->cred->euid.val;
-	record->mount_namespace = task->nsproxy->mnt_ns->ns.inum;
+	record->uid = BPF_CORE_READ(task, cred, euid.val);
+	record->mount_namespace = BPF_CORE_READ(task, nsproxy, mnt_ns, ns.inum);
 	__builtin_memcpy(record->comm, scratch->sample.comm, COMM_SIZE);
-	scratch->walk_node = bpf_get_current_task();
+	scratch->walk_node = scratch->task;
 	add_ancestor_loop(scratch, PROCESS_ANCESTORS);
 
 	struct file *exe = BPF_CORE_READ(task, mm, exe_file);
@@ -205,10 +206,9 @@ __noinline int announce_file(struct sample_scratch *scratch, __u32 index)
 	start_announcement(scratch, RECORD_FILE, sizeof(*record));
 	record->file_id = file_id;
 	record->filesystem = BPF_CORE_READ(file, f_inode, i_sb, s_magic);
-	read_identity(file, &record->identity);
 	add_file_path(scratch, (__u64)file);
 	/* Another thread may have unmapped or changed the file since. */
-	if (hash_identity(&record->identity) == file_id && send_announcement(scratch)) {
+	if (identify_file(file, &record->identity) == file_id && send_announcement(scratch)) {
 		*announced = file_id;
 		scratch->urgent = true;
 	}

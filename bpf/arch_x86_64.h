@@ -1,7 +1,7 @@
 /* Where x86-64 keeps a task's registers, and when they describe its user stack. */
 #pragma once
 
-#include "common.h"
+#include "task_memory.h"
 
 #define USER_64_BIT_SEGMENT 0x33
 #define SYSCALL_INSTRUCTION 0x050f
@@ -32,7 +32,7 @@ static __always_inline bool arch_replaced_by_exec(const struct pt_regs *regs,
 	if (regs->orig_rax != SYSCALL_EXECVE && regs->orig_rax != SYSCALL_EXECVEAT)
 		return false;
 	__u16 instruction = 0;
-	bpf_probe_read_user(&instruction, sizeof(instruction), (void *)(regs->rip - 2));
+	read_user(&instruction, sizeof(instruction), regs->rip - 2);
 	return !task->mm->start_code || regs->rcx != regs->rip ||
 	       instruction != SYSCALL_INSTRUCTION;
 }
@@ -57,6 +57,7 @@ static __always_inline enum stack_end arch_user_state(struct sample_scratch *scr
 	if ((__u16)regs->cs != USER_64_BIT_SEGMENT)
 		return CUT_32_BIT;
 
+	scratch->thread_pointer = task->thread.fsbase;
 	struct unwind_state *state = &scratch->state;
 	__u64 *to = state->registers;
 	to[0] = regs->rax, to[1] = regs->rdx, to[2] = regs->rcx, to[3] = regs->rbx;
@@ -67,6 +68,6 @@ static __always_inline enum stack_end arch_user_state(struct sample_scratch *scr
 	state->pc = regs->rip;
 	/* A system call, like any call, may be the last instruction of its function. */
 	state->interrupted = (__s64)regs->orig_rax < 0 || regs->rcx != regs->rip;
-	state->code = 0;
+	state->code = state->returned = state->guessed = 0;
 	return STACK_GOES_ON;
 }

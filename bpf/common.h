@@ -54,7 +54,13 @@ struct sample_scratch {
 	struct address_range non_code[NON_CODE_RANGES];
 	__u32 non_code_count, tree_walks;
 	__u32 urgent; /* the daemon must open a file before its process exits */
-	__u64 mm, tree_root, vdso;
+	__u64 kernel_frames[SAMPLE_MAX_KERNEL_FRAMES];
+
+	/* The sampled task, which need not be the current one. */
+	__u64 task, mm, tree_root, vdso;
+	__u64 stack_root; /* where a main thread's stack starts; 0 for other threads */
+	__u64 thread_pointer;
+
 	struct address_range found; /* what the last walk of the tree found, mapped or not */
 	__u64 found_area;
 	union {
@@ -82,6 +88,12 @@ struct {
 	__uint(value_size, sizeof(struct sample_scratch));
 } scratch_space SEC(".maps");
 
+static __always_inline struct sample_scratch *this_scratch(void)
+{
+	__u32 key = 0;
+	return bpf_map_lookup_elem(&scratch_space, &key);
+}
+
 /* Hides what the compiler knows of a value, so that a bound is checked where the verifier sees. */
 #define OPAQUE(value) __asm__ volatile("" : "+r"(value))
 
@@ -107,6 +119,11 @@ struct {
 static __always_inline long send_record(void *data, __u64 size)
 {
 	return bpf_ringbuf_output(&records, data, size, BPF_RB_NO_WAKEUP);
+}
+
+static __always_inline __u64 as_process_key(__u64 hash)
+{
+	return (hash | 1ull << 63) & ~(__u64)PROCESS_REJECTED;
 }
 
 /* Folds a word into a keyed hash. */

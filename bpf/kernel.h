@@ -14,9 +14,11 @@
 #include <bpf/bpf_helpers.h>
 
 #define VM_EXEC 0x4
+#define VM_SHARED 0x8
 #define PF_KTHREAD 0x00200000
 #define PIDTYPE_TGID 1
 #define MAX_PID_NS_LEVEL 32
+#define BTRFS_SUPER_MAGIC 0x9123683e
 #define OVERLAYFS_SUPER_MAGIC 0x794c7630
 /* Set in i_ctime_nsec once somebody has looked at it. */
 #define I_CTIME_QUERIED (1u << 31)
@@ -158,6 +160,7 @@ typedef struct {
 
 struct mm_struct {
 	struct maple_tree mm_mt;
+	void *pgd;
 	unsigned long start_code, start_stack, arg_start, arg_end;
 	mm_context_t context;
 	struct file *exe_file;
@@ -169,6 +172,10 @@ struct vm_area_struct {
 	unsigned long vm_flags;
 	unsigned long vm_pgoff;
 	struct file *vm_file;
+};
+
+struct thread_struct {
+	unsigned long fsbase;
 };
 
 struct task_struct {
@@ -185,6 +192,17 @@ struct task_struct {
 	struct signal_struct *signal;
 	__u64 self_exec_id;
 	struct css_set *cgroups;
+	int on_cpu, exit_state;
+	struct thread_struct thread;
+};
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
 };
 
 #pragma clang attribute pop

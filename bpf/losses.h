@@ -6,9 +6,13 @@
 /* A longer gap between ticks means that the machine, or its timer, stood still. */
 #define PAUSE_NS 100000000
 
+/* Beyond this many processes, losses are counted by comm alone. */
+#define LOST_PROCESSES 1536
+#define LOST_COMMS 512
+
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 2048);
+	__uint(max_entries, LOST_PROCESSES + LOST_COMMS);
 	__type(key, struct lost_key);
 	__type(value, struct lost_samples);
 } lost SEC(".maps");
@@ -45,13 +49,21 @@ static __always_inline void count_lost(const struct sample_record *sample)
 {
 	struct lost_key key = { sample->process_key, sample->recording, sample->pid };
 	struct lost_samples *entry = bpf_map_lookup_elem(&lost, &key);
+	if (!entry && shared.lost_entries >= LOST_PROCESSES) {
+		const __u64 *comm = (const __u64 *)sample->comm;
+		key.process_key = as_process_key(mix(mix(settings.seeds[0], comm[0]), comm[1]));
+		key.pid = 0;
+		entry = bpf_map_lookup_elem(&lost, &key);
+	}
 	if (!entry) {
+		__sync_fetch_and_add(&shared.lost_entries, 1);
 		struct lost_samples none = {};
 		__builtin_memcpy(none.comm, sample->comm, COMM_SIZE);
 		bpf_map_update_elem(&lost, &key, &none, BPF_NOEXIST);
 		entry = bpf_map_lookup_elem(&lost, &key);
 	}
 	if (entry)
-		__sync_fetch_and_add(&entry->count, 1);
-	__sync_fetch_and_add(&shared.counts[sample->recording % RECORDING_SLOTS].lost, 1);
+		__sync_fetch_and_add(&entry->count, sample->weight);
+	__sync_fetch_and_add(&shared.counts[sample->recording % RECORDING_SLOTS].lost,
+			     sample->weight);
 }

@@ -20,9 +20,8 @@ static __always_inline void read_time(const struct timespec64 *time, __s64 *seco
 	*ns = BPF_CORE_READ(time, tv_nsec);
 }
 
-static __always_inline void read_identity(struct file *file, struct file_identity *identity)
+static __always_inline void read_identity(struct inode *inode, struct file_identity *identity)
 {
-	struct inode *inode = BPF_CORE_READ(file, f_inode);
 	identity->inode = BPF_CORE_READ(inode, i_ino);
 	identity->size = BPF_CORE_READ(inode, i_size);
 	identity->device = BPF_CORE_READ(inode, i_sb, s_dev);
@@ -47,10 +46,18 @@ static __always_inline void read_identity(struct file *file, struct file_identit
 		read_time(&hidden->__i_ctime, &identity->ctime_seconds, &identity->ctime_ns);
 }
 
-/* The change time is part of it: a file can be rewritten and given back its modification time. */
-static __always_inline __u64 hash_identity(const struct file_identity *identity)
+/*
+ * Reads a file's identity and returns its id. The change time is part of it, since a file can be
+ * rewritten and given back its modification time.
+ */
+static __always_inline __u64 identify_file(struct file *file, struct file_identity *identity)
 {
+	struct inode *inode = BPF_CORE_READ(file, f_inode);
+	read_identity(inode, identity);
 	__u64 hash = mix(settings.seeds[0], (__u64)identity->device << 32 | identity->generation);
+	/* Files in two snapshots can agree in all of it, and yet differ. */
+	if (BPF_CORE_READ(inode, i_sb, s_magic) == BTRFS_SUPER_MAGIC)
+		hash = mix(hash, (__u64)inode);
 	hash = mix(mix(hash, identity->inode), identity->size);
 	hash = mix(mix(hash, identity->mtime_seconds), identity->ctime_seconds);
 	return mix(hash, (__u64)identity->mtime_ns << 32 | identity->ctime_ns) | 1ull << 63;
@@ -114,7 +121,8 @@ __noinline int add_mapping(struct sample_scratch *scratch, __u64 address)
 		return MAPPING_NOT_CODE;
 	bool mapped = find_area(scratch, address);
 	struct vm_area_struct *area = (void *)scratch->found_area;
-	if (!mapped || !(BPF_CORE_READ(area, vm_flags) & VM_EXEC))
+	__u64 flags = mapped ? BPF_CORE_READ(area, vm_flags) : 0;
+	if (!(flags & VM_EXEC))
 		return MAPPING_NOT_CODE;
 
 	__u64 place = scratch->sample.mapping_count;
@@ -123,15 +131,15 @@ __noinline int add_mapping(struct sample_scratch *scratch, __u64 address)
 		return MAPPING_NO_ROOM;
 	scratch->sample.mapping_count++;
 
-	struct file *file = BPF_CORE_READ(area, vm_file);
+	/* No loader shares a program's pages for writing; JIT compilers that map code twice do. */
+	struct file *file = flags & VM_SHARED ? NULL : BPF_CORE_READ(area, vm_file);
 	struct sample_mapping *mapping = &scratch->mappings[place];
 	scratch->mapping_files[place] = (__u64)file;
 	mapping->start = scratch->found.start;
 	mapping->end = scratch->found.end;
 	if (file) {
 		struct file_identity identity;
-		read_identity(file, &identity);
-		mapping->file_id = hash_identity(&identity);
+		mapping->file_id = identify_file(file, &identity);
 		mapping->file_offset = BPF_CORE_READ(area, vm_pgoff) * settings.page_size;
 	} else {
 		mapping->file_id =

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "mappings.h"
+#include "task_memory.h"
 
 #define MISS_MAX_BYTES (96 << 10)
 #define MISS_ROOT_BYTES (16 << 10)
@@ -56,7 +57,7 @@ __noinline int scan_word(struct sample_scratch *scratch, __u32 index)
 	__u64 place = index % PAGE_WORDS;
 	if (!place) {
 		page->address += STACK_PAGE_SIZE;
-		if (!bpf_probe_read_user(page->words, sizeof(page->words), (void *)page->address) &&
+		if (!read_user(page->words, sizeof(page->words), page->address) &&
 		    send_record(page, sizeof(*page))) {
 			scratch->sample.end = CUT_OVERLOAD;
 			return 1;
@@ -79,8 +80,7 @@ static __always_inline void send_pages(struct sample_scratch *scratch, __u64 sta
 		scan_word_loop(scratch, (end - start + 7) / 8);
 }
 
-static __always_inline void send_rest_of_stack(struct sample_scratch *scratch,
-					       struct task_struct *task)
+static __always_inline void send_rest_of_stack(struct sample_scratch *scratch)
 {
 	/* Whole samples are small: leave them the last quarter of the ring. */
 	if (bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) > settings.ring_size / 4 * 3) {
@@ -89,7 +89,7 @@ static __always_inline void send_rest_of_stack(struct sample_scratch *scratch,
 	}
 
 	__u64 sp = scratch->state.registers[ARCH_REGISTER_SP];
-	__u64 root = task->mm->start_stack;
+	__u64 root = scratch->stack_root;
 	__u64 end = sp + MISS_MAX_BYTES;
 	scratch->tree_walks = 0;
 	scratch->non_code_count = 0;
@@ -108,7 +108,7 @@ static __always_inline void send_rest_of_stack(struct sample_scratch *scratch,
 	send_pages(scratch, sp - ARCH_RED_ZONE, end);
 
 	/* Beyond a huge frame or a signal stack, the main thread's outer frames are still known. */
-	if (task->pid == task->tgid && end <= root)
+	if (end <= root)
 		send_pages(scratch, end > root - MISS_ROOT_BYTES ? end : root - MISS_ROOT_BYTES,
 			   root + 1);
 }

@@ -3,6 +3,7 @@
 
 #include "mappings.h"
 #include "rule_cache.h"
+#include "task_memory.h"
 #include "unwinder.h"
 
 struct rule_cache rule_cache = {};
@@ -17,7 +18,7 @@ __noinline int fill_window(struct unwind_memory *memory, __u64 address)
 		return 0;
 	__u64 which = address / STACK_WINDOW_SIZE % 2;
 	__u64 start = address - address % STACK_WINDOW_SIZE;
-	bool failed = bpf_probe_read_user(memory->words[which], STACK_WINDOW_SIZE, (void *)start);
+	bool failed = read_user(memory->words[which], STACK_WINDOW_SIZE, start);
 	memory->addresses[which] = failed ? NO_WINDOW : start;
 	return !failed;
 }
@@ -66,7 +67,7 @@ static __always_inline enum stack_end add_frame(struct sample_scratch *scratch, 
 
 	/* Only code without CFI needs its instructions looked at, and a miss may be such code. */
 	if (state->interrupted && (!found || scratch->rule.kind == UNWIND_NO_CFI))
-		bpf_probe_read_user(&state->code, sizeof(state->code), (void *)state->pc);
+		read_user(&state->code, sizeof(state->code), state->pc);
 	if (!found)
 		return STACK_MISSED;
 
@@ -88,11 +89,8 @@ __noinline int unwind_frame(struct sample_scratch *scratch, __u32 depth)
 }
 DEFINE_LOOP(unwind_frame);
 
-static __always_inline void unwind_native(struct sample_scratch *scratch, struct task_struct *task)
+static __always_inline void unwind_native(struct sample_scratch *scratch)
 {
-	scratch->mm = (__u64)task->mm;
-	scratch->tree_root = (__u64)task->mm->mm_mt.ma_root;
-	scratch->vdso = (__u64)task->mm->context.vdso;
 	scratch->memory.addresses[0] = scratch->memory.addresses[1] = NO_WINDOW;
 
 	unwind_frame_loop(scratch, SAMPLE_MAX_FRAMES);

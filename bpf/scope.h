@@ -58,6 +58,15 @@ static __always_inline bool is_followed(__u32 pid)
 	return word && (*word >> pid % 64 & 1);
 }
 
+/* The task's process as we know it; negative if it is out of scope. */
+static __always_inline int pid_in_scope(struct task_struct *task)
+{
+	int pid = settings.pid_namespace ? visible_pid((__u64)process_pid(task)) : task->tgid;
+	if ((settings.pid_namespace && !pid) || (settings.only_followed && !is_followed(pid)))
+		return -1;
+	return pid;
+}
+
 /* A child is followed if its parent is. Clearing the others' bits takes care of reused pids. */
 SEC("raw_tp/sched_process_fork")
 int follow_fork(struct bpf_raw_tracepoint_args *event)

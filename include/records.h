@@ -54,6 +54,8 @@ struct sample_frame {
 	__u32 mapping; /* a place in the sample's mappings */
 };
 
+enum thread_state { THREAD_RUNNING, THREAD_WAITING, THREAD_PREEMPTED };
+
 #define SAMPLE_MAX_KERNEL_FRAMES 127
 #define COMM_SIZE 16
 
@@ -67,6 +69,8 @@ struct sample_record {
 	__u32 recording;
 	__u32 pid, tid; /* in our PID namespace */
 	__u32 cost_ns;
+	__u32 weight; /* how many periods, or page faults, it stands for; 0 only fills caches */
+	__u32 thread_state; /* enum thread_state */
 	__u16 frame_count, mapping_count, kernel_count;
 	__u16 end; /* enum stack_end */
 	char comm[COMM_SIZE], thread[COMM_SIZE];

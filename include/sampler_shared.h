@@ -17,6 +17,8 @@ struct sampler_settings {
 	__u32 ring_size;
 	__u32 only_followed; /* sample only the processes in the map `followed` */
 	__u32 page_size;
+	__u32 waits; /* threads that are off the CPU are sampled too */
+	__u32 padding;
 };
 
 #define ANNOUNCED_SLOTS 8192
@@ -33,7 +35,17 @@ static inline __u32 announced_slot(__u64 key)
 struct recording_counts {
 	__u64 lost; /* for want of room in the ring; rises after the map `lost` */
 	__u64 skipped; /* ticks that the kernel left out while a wanted process ran */
+	__u64 shed; /* waits left out under a flood, which the others were weighted to make up for
+		     */
 	__u64 paused_ns; /* long gaps between ticks, summed over the CPUs */
+};
+
+/* The one recording of waits. Until `start_ns` is set, a pass over the threads only fills caches.
+ */
+struct wait_clock {
+	__u64 start_ns, end_ns;
+	__u64 period_ns;
+	__u64 recording;
 };
 
 struct sampler_shared {
@@ -41,6 +53,9 @@ struct sampler_shared {
 	__u64 announced_files[ANNOUNCED_SLOTS];
 	struct recording_counts counts[RECORDING_SLOTS];
 	__u64 woken_ns;
+	__u64 lost_entries; /* added to the map `lost` since it was last emptied */
+	__u64 fault_period_ns; /* about how often each CPU is to sample a page fault */
+	struct wait_clock waits;
 };
 
 /* The map `ticks`: the last one on each CPU, for each recording's slot. */
@@ -53,7 +68,7 @@ struct tick {
 struct lost_key {
 	__u64 process_key;
 	__u32 recording;
-	__u32 pid;
+	__u32 pid; /* 0 for all processes with this comm */
 };
 
 struct lost_samples {

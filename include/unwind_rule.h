@@ -19,6 +19,8 @@ enum unwind_kind {
 	UNWIND_OFFSET, /* CFA = register + cfa_offset */
 	UNWIND_DEREF, /* CFA = *(register + cfa_offset + 8 * index) + cfa_addend */
 	UNWIND_PLT, /* CFA = register + cfa_offset, and 8 more if (pc & 15) >= cfa_addend */
+	UNWIND_GOROUTINE, /* Go's call into C: two words at register + cfa_addend lead back */
+	UNWIND_INJECTED, /* as UNWIND_OFFSET, but the caller was interrupted and made no call */
 	UNWIND_SIGNAL, /* a signal trampoline: the stack holds the interrupted registers */
 	UNWIND_UNSUPPORTED, /* CFI that is damaged or that a rule cannot express: stop */
 	UNWIND_UNREADABLE, /* the file could not be read: stop */

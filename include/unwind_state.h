@@ -33,5 +33,6 @@ struct unwind_state {
 	__u32 known; /* a bit for each register that holds this frame's value */
 	__u32 interrupted; /* pc is the next instruction to run, not a return address */
 	__u32 code; /* the bytes at pc if they were read, else 0 */
-	__u32 padding;
+	__u16 returned; /* this is not the innermost frame */
+	__u16 guessed; /* some step so far had no CFI to go by */
 };

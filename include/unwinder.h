@@ -28,7 +28,7 @@ UNWIND_INLINE __u64 unwind_address(const struct unwind_state *state)
 UNWIND_INLINE __u64 unwind_frame_address(const struct unwind_state *state,
 					 const struct unwind_rule *rule)
 {
-	return rule->kind == UNWIND_SIGNAL ? state->pc : unwind_address(state);
+	return rule->kind == UNWIND_SIGNAL && state->returned ? state->pc : unwind_address(state);
 }
 
 UNWIND_INLINE int unwind_register(const struct unwind_state *state, __u32 number, __u64 *value)
@@ -48,6 +48,7 @@ UNWIND_INLINE void unwind_return(struct unwind_state *state, __u64 sp, const __u
 	state->known = 1 << ARCH_REGISTER_SP | (known >> UNWIND_SLOT_FP & 1) << ARCH_REGISTER_FP |
 		       (known >> UNWIND_SLOT_SPARE & 1) << ARCH_REGISTER_SPARE;
 	state->interrupted = 0;
+	state->returned = 1;
 	state->code = 0;
 }
 
@@ -60,6 +61,7 @@ UNWIND_INLINE enum stack_end unwind_by_frame_pointer(struct unwind_state *state,
 	if (!unwind_register(state, ARCH_REGISTER_FP, &fp))
 		return CUT_REGISTER;
 
+	state->guessed |= guessed;
 	int distance = guessed ? arch_return_address_outside_frame(state->code) : -1;
 	if (distance >= 0) {
 		if (!unwind_read(memory, sp + distance, &values[UNWIND_SLOT_RETURN]))
@@ -96,12 +98,34 @@ UNWIND_INLINE enum stack_end unwind_through_signal(struct unwind_state *state,
 	return STACK_GOES_ON;
 }
 
+/*
+ * A goroutine's stack may move while C code runs, so Go saves the goroutine and how deep its stack
+ * was, or no goroutine and the stack pointer. Its second word is where its stack ends.
+ */
+UNWIND_INLINE int unwind_goroutine_sp(struct unwind_memory *memory, __u64 saved, __u64 *sp)
+{
+	__u64 goroutine;
+	__u64 end;
+
+	if (!unwind_read(memory, saved, sp) || !unwind_read(memory, saved + 8, &goroutine))
+		return 0;
+	if (!goroutine)
+		return 1;
+	if (!unwind_read(memory, goroutine + 8, &end))
+		return 0;
+	*sp = end - *sp;
+	return 1;
+}
+
 UNWIND_INLINE enum stack_end unwind_find_cfa(const struct unwind_state *state,
 					     const struct unwind_rule *rule,
 					     struct unwind_memory *memory, __u64 *cfa)
 {
 	if (!unwind_register(state, rule->cfa_register, cfa))
 		return CUT_REGISTER;
+	if (rule->kind == UNWIND_GOROUTINE &&
+	    !unwind_goroutine_sp(memory, *cfa + rule->cfa_addend, cfa))
+		return CUT_MEMORY;
 	*cfa += rule->cfa_offset;
 
 	if (rule->kind == UNWIND_PLT && (__s64)(state->pc & 15) >= rule->cfa_addend)
@@ -150,7 +174,7 @@ UNWIND_INLINE enum stack_end unwind_by_cfi(struct unwind_state *state,
 									 : CUT_REGISTER;
 	/* Coroutine libraries mark the bottom of a stack so. */
 	if (!values[UNWIND_SLOT_RETURN])
-		return STACK_WHOLE;
+		return state->guessed ? CUT_NOT_CODE : STACK_WHOLE;
 	if (values[UNWIND_SLOT_RETURN] == state->pc && cfa == state->registers[ARCH_REGISTER_SP])
 		return CUT_UNSUPPORTED_CFI;
 
@@ -159,6 +183,7 @@ UNWIND_INLINE enum stack_end unwind_by_cfi(struct unwind_state *state,
 	__u32 spare = unwind_recover(state, rule, memory, cfa, UNWIND_SLOT_SPARE,
 				     ARCH_REGISTER_SPARE, &values[UNWIND_SLOT_SPARE]);
 	unwind_return(state, cfa, values, fp << UNWIND_SLOT_FP | spare << UNWIND_SLOT_SPARE);
+	state->interrupted = rule->kind == UNWIND_INJECTED;
 	return STACK_GOES_ON;
 }
 
@@ -170,6 +195,8 @@ UNWIND_INLINE enum stack_end unwind_step(struct unwind_state *state, const struc
 	case UNWIND_OFFSET:
 	case UNWIND_DEREF:
 	case UNWIND_PLT:
+	case UNWIND_GOROUTINE:
+	case UNWIND_INJECTED:
 		return unwind_by_cfi(state, rule, memory);
 	case UNWIND_NO_CFI:
 	case UNWIND_FRAME_POINTER:

@@ -25,11 +25,13 @@ struct events {
 
 static int open_event(struct events *events, unsigned cpu)
 {
+	/* BPF sees every page fault, and picks the ones to sample. */
+	bool faults = sampler_event(events->sampler) == EVENT_PAGE_FAULTS;
 	struct perf_event_attr attributes = {
 		.type = PERF_TYPE_SOFTWARE,
 		.size = sizeof(attributes),
-		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = events->period_ns,
+		.config = faults ? PERF_COUNT_SW_PAGE_FAULTS : PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = faults ? 1 : events->period_ns,
 		.disabled = true,
 	};
 	AUTO_FD fd =
@@ -92,6 +94,7 @@ int events_open(struct sampler *sampler, const struct cpus *cpus, uint32_t recor
 	events->wanted = *cpus;
 	events->recording = recording;
 	events->period_ns = period_ns;
+	sampler_shared(sampler)->fault_period_ns = period_ns;
 
 	int r = open_missing(events, error);
 	if (r < 0)
@@ -109,7 +112,7 @@ void events_free(struct events *events)
 	free(events);
 }
 
-void events_refresh(struct events *events)
+static void close_dead(struct events *events)
 {
 	/* An event dies without a word when its CPU goes offline, and stays dead when it returns.
 	 */
@@ -122,7 +125,12 @@ void events_refresh(struct events *events)
 		if ((int64_t)ticks[cpu].due_ns < silent_since &&
 		    (int64_t)events->cpus[cpu].opened_ns < silent_since)
 			close_event(events, cpu);
+}
 
+void events_refresh(struct events *events)
+{
+	if (sampler_event(events->sampler) != EVENT_PAGE_FAULTS)
+		close_dead(events);
 	struct error error;
 	if (open_missing(events, &error) < 0)
 		log_limited(LOG_LEVEL_WARNING, "%s", error.text);

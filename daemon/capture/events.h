@@ -1,7 +1,7 @@
 /*
- * One recording's perf events: a cpu-clock on each chosen CPU, running the sampler. An event for
- * each CPU, even to profile one command, since a task's own clock starts anew with every child and
- * so never ticks in short-lived ones.
+ * One recording's perf events: a cpu-clock, or page faults, on each chosen CPU, running the
+ * sampler. An event for each CPU, even to profile one command, since a task's own clock starts anew
+ * with every child and so never ticks in short-lived ones.
  */
 #pragma once
 

@@ -101,6 +101,7 @@ static int load(struct sampler *sampler)
 		.pid_namespace = in_host_pid_namespace() ? 0 : pid_namespace(),
 		.ring_size = sampler->options.ring_size,
 		.only_followed = sampler->options.only_followed,
+		.waits = sampler->options.event == EVENT_WALL,
 		.page_size = sysconf(_SC_PAGESIZE),
 	};
 	if (getrandom(settings.seeds, sizeof(settings.seeds), GRND_INSECURE) < 0)
@@ -109,6 +110,12 @@ static int load(struct sampler *sampler)
 	bpf_map__set_max_entries(bpf->maps.records, settings.ring_size);
 	bpf_map__set_max_entries(bpf->maps.followed, settings.only_followed ? PID_LIMIT / 64 : 1);
 	bpf_program__set_autoload(bpf->progs.follow_fork, settings.only_followed);
+	bool faults = sampler->options.event == EVENT_PAGE_FAULTS;
+	bpf_program__set_autoload(bpf->progs.take_sample, !faults);
+	bpf_program__set_autoload(bpf->progs.take_fault, faults);
+	bpf_program__set_autoload(bpf->progs.switch_threads, settings.waits);
+	bpf_program__set_autoload(bpf->progs.sample_waiting, settings.waits);
+	bpf_map__set_autocreate(bpf->maps.waits, settings.waits);
 
 	int r = sampler_bpf__load(bpf);
 	/* libbpf has read, and is done with, several megabytes of the kernel's types. */
@@ -179,18 +186,20 @@ bool sampler_drain(struct sampler *sampler, unsigned limit)
 	return ring_buffer__consume(sampler->ring) >= 0;
 }
 
-void sampler_take_lost(struct sampler *sampler, lost_fn *take, void *context)
+bool sampler_take_lost(struct sampler *sampler, lost_fn *take, void *context)
 {
 	int fd = bpf_map__fd(sampler->bpf->maps.lost);
 	struct lost_key key;
 	struct lost_samples samples;
+	__atomic_store_n(&sampler_shared(sampler)->lost_entries, 0, __ATOMIC_RELAXED);
 	/* Bounded, since BPF may be adding entries as fast as we remove them. */
-	for (uint32_t left = bpf_map__max_entries(sampler->bpf->maps.lost); left; left--) {
+	for (uint32_t left = 2 * bpf_map__max_entries(sampler->bpf->maps.lost); left; left--) {
 		if (bpf_map_get_next_key(fd, NULL, &key) < 0 ||
 		    bpf_map_lookup_and_delete_elem(fd, &key, &samples) < 0)
-			return;
+			return true;
 		take(&key, &samples, context);
 	}
+	return false;
 }
 
 struct bpf_link *sampler_attach(struct sampler *sampler, int event_fd, uint64_t cookie)
@@ -199,8 +208,25 @@ struct bpf_link *sampler_attach(struct sampler *sampler, int event_fd, uint64_t 
 	memset(&options, 0, sizeof(options));
 	options.sz = sizeof(options);
 	options.bpf_cookie = cookie;
-	return bpf_program__attach_perf_event_opts(sampler->bpf->progs.take_sample, event_fd,
-						   &options);
+	const struct bpf_program *program = sampler->options.event == EVENT_PAGE_FAULTS
+						    ? sampler->bpf->progs.take_fault
+						    : sampler->bpf->progs.take_sample;
+	return bpf_program__attach_perf_event_opts(program, event_fd, &options);
+}
+
+struct bpf_link *sampler_attach_switches(struct sampler *sampler)
+{
+	return bpf_program__attach_trace(sampler->bpf->progs.switch_threads);
+}
+
+struct bpf_link *sampler_attach_pass(struct sampler *sampler)
+{
+	return bpf_program__attach_iter(sampler->bpf->progs.sample_waiting, NULL);
+}
+
+enum sampled_event sampler_event(const struct sampler *sampler)
+{
+	return sampler->options.event;
 }
 
 int sampler_last_ticks(const struct sampler *sampler, uint32_t recording, struct tick *ticks)

@@ -7,6 +7,7 @@
 
 #include "base/cleanup.h"
 #include "base/log.h"
+#include "capture/event.h"
 #include "rule_cache.h"
 #include "sampler_shared.h"
 
@@ -15,6 +16,7 @@ struct bpf_object;
 struct sampler;
 
 struct sampler_options {
+	enum sampled_event event;
 	size_t ring_size; /* a power of two */
 	bool only_followed; /* see followed.h */
 	/* The record is valid during the call, and aligned. */
@@ -35,11 +37,15 @@ int sampler_wake_fd(const struct sampler *sampler);
 bool sampler_drain(struct sampler *sampler, unsigned limit);
 
 typedef void lost_fn(const struct lost_key *key, const struct lost_samples *samples, void *context);
-/* Hands over, and forgets, the counts of lost samples by process. */
-void sampler_take_lost(struct sampler *sampler, lost_fn *take, void *context);
+/* Hands over, and forgets, the counts of lost samples by process. False if some are left. */
+bool sampler_take_lost(struct sampler *sampler, lost_fn *take, void *context);
 
 /* Runs the sampler on a perf event, which the link then owns. NULL, with errno, on failure. */
 struct bpf_link *sampler_attach(struct sampler *sampler, int event_fd, uint64_t cookie);
+/* For EVENT_WALL: the program on context switches, and the pass over the waiting threads. */
+struct bpf_link *sampler_attach_switches(struct sampler *sampler);
+struct bpf_link *sampler_attach_pass(struct sampler *sampler);
+enum sampled_event sampler_event(const struct sampler *sampler);
 /* When each of the sampler_cpu_count() CPUs last ticked for a recording. */
 int sampler_last_ticks(const struct sampler *sampler, uint32_t recording, struct tick *ticks);
 unsigned sampler_cpu_count(void);

@@ -120,17 +120,23 @@ static void wait_for_the_end(struct record *record)
 	log_progress("");
 }
 
-static void print_closing_line(const struct profile *profile)
+static void print_closing_line(const struct profile *profile, enum sampled_event event)
 {
 	char skipped[64] = "";
 	uint64_t count = profile_counted(profile, COUNTER_SKIPPED);
 	if (count)
 		snprintf(skipped, sizeof(skipped), "; the kernel skipped %" PRIu64 " more", count);
-	log_info("%" PRId64 " samples in %.1f s, %" PRIu64 " lost, %" PRIu64 " truncated%s",
+	log_info("%" PRId64 " %s in %.1f s, %" PRIu64 " lost, %" PRIu64 " truncated%s",
 		 profile_total(profile, VALUE_SAMPLES),
+		 event == EVENT_PAGE_FAULTS ? "page faults" : "samples",
 		 (double)(profile->end_ns - profile->start_ns) / NS_PER_SECOND,
 		 profile_counted(profile, COUNTER_LOST),
 		 profile_counted(profile, COUNTER_TRUNCATED), skipped);
+	count = profile_counted(profile, COUNTER_SHED);
+	if (count)
+		log_info("%" PRIu64
+			 " short waits were shed to bound the cost; the others stand in for them",
+			 count);
 }
 
 static int save(struct record *record, struct outputs *outputs)
@@ -146,7 +152,7 @@ static int save(struct record *record, struct outputs *outputs)
 	int status = outputs_write(outputs, profile);
 	if (record->command && isatty(STDERR_FILENO))
 		report_print_hottest(profile, 10, stderr);
-	print_closing_line(profile);
+	print_closing_line(profile, record->sampling.event);
 	return status;
 }
 
@@ -224,6 +230,6 @@ static int run(int argc, char **argv)
 const struct command command_record = {
 	"record",
 	"Profile every process, some processes, or a command",
-	"[SELECT] [-F HZ] [-d TIME] [OUTPUT] [-- COMMAND...]",
+	"[SELECT] [-F HZ] [-d TIME] [--event EVENT] [OUTPUT] [-- COMMAND...]",
 	run,
 };

@@ -23,17 +23,33 @@ static int set_cpus(void *field, const char *value, struct error *error)
 	return cpus_choose(CPUS_DIRECTORY, value, &cpus, error);
 }
 
+static const char *const event_names[] = {
+	[EVENT_CPU] = "cpu",
+	[EVENT_WALL] = "wall",
+	[EVENT_PAGE_FAULTS] = "page-faults",
+};
+
+const char *event_name(enum sampled_event event)
+{
+	return event_names[event];
+}
+
 static int set_event(void *field, const char *value, struct error *error)
 {
-	if (text_equal(value, "cpu"))
-		return 0;
-	return error_set(error, -EINVAL, "'%s' is not an event that flamed samples; cpu is", value);
+	for (size_t i = 0; i < ARRAY_SIZE(event_names); i++) {
+		if (text_equal(value, event_names[i])) {
+			*(enum sampled_event *)field = i;
+			return 0;
+		}
+	}
+	return error_set(error, -EINVAL, "'%s' is not cpu, wall or page-faults", value);
 }
 
 #define FIELD(name) offsetof(struct recorder_options, name)
 const struct option_spec recorder_option_specs[] = {
 	{ "frequency", 'F', "HZ", "samples a second on each CPU (997)", set_rate, FIELD(hz) },
-	{ "event", 0, "cpu", "what to sample", set_event },
+	{ "event", 0, "EVENT", "cpu, wall (waiting time too) or page-faults (cpu)", set_event,
+	  FIELD(event) },
 	{ "cpus", 0, "LIST", "CPUs to sample, as in 0-3,8 (all but isolated ones)", set_cpus,
 	  FIELD(cpus) },
 	{ "no-inline", 0, NULL, "skip DWARF: no inlined frames or native lines", option_flag,
@@ -69,6 +85,7 @@ int recorder_start(struct recorder *recorder, sd_event *loop,
 	vector_push(&debug_dirs, NULL);
 
 	struct pipeline_options pipeline = {
+		.event = options->event,
 		.selection = &options->selection,
 		.cpus = options->cpus,
 		.usual_hz = options->hz,

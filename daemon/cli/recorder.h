@@ -9,11 +9,15 @@
 struct recorder_options {
 	struct selection selection;
 	unsigned hz;
+	enum sampled_event event;
 	const char *cpus;
 	bool no_inline, interpreter_frames, allow_unsafe_kernel;
 	struct word_list debug_dirs;
 };
 void recorder_options_release(struct recorder_options *options);
+
+/* As --event spells it. */
+const char *event_name(enum sampled_event event);
 
 /* For an option_group whose target is a struct recorder_options. SELECT is a group of its own. */
 extern const struct option_spec recorder_option_specs[];

@@ -75,6 +75,7 @@ static void spell_command(const struct recorder_options *options, const char *se
 			  struct buffer *words)
 {
 	buffer_printf(words, "sudo%c--%c%s%csampler%c-F%u%c", 0, 0, self, 0, 0, options->hz, 0);
+	buffer_printf(words, "--event=%s%c", event_name(options->event), 0);
 	vector_for_each (term, &options->selection.terms)
 		buffer_printf(words, "--where=%s=%s%c", term->key, term->pattern, 0);
 	vector_for_each (directory, &options->debug_dirs)

@@ -50,15 +50,35 @@ static bool unwind(struct backlog *backlog, struct sample *sample, bool now)
 	return true;
 }
 
+static void retire(struct backlog *backlog, struct sample *sample)
+{
+	backlog->bytes -= sample->bytes;
+	sample->process->waiting_samples--;
+	sample->window->waiting_samples--;
+	free_sample(sample);
+}
+
+void backlog_drop(struct backlog *backlog, const struct window *window)
+{
+	struct sample_queue *queues[] = { &backlog->unwinding, &backlog->naming };
+	for (size_t i = 0; i < ARRAY_SIZE(queues); i++) {
+		size_t kept = 0;
+		vector_for_each (sample, queues[i]) {
+			if ((*sample)->window == window)
+				retire(backlog, *sample);
+			else
+				queues[i]->items[kept++] = *sample;
+		}
+		queues[i]->count = kept;
+	}
+}
+
 /* Returns false if the sample must wait for names. Otherwise it is gone. */
 static bool name(struct backlog *backlog, struct sample *sample, bool now)
 {
 	if (!stack_finish(&backlog->builder, sample, now))
 		return false;
-	backlog->bytes -= sample->bytes;
-	sample->process->waiting_samples--;
-	sample->window->waiting_samples--;
-	free_sample(sample);
+	retire(backlog, sample);
 	return true;
 }
 
@@ -80,6 +100,7 @@ void backlog_add(struct backlog *backlog, struct raw_sample *raw, struct process
 		.raw = *raw, .process = process, .window = window, .first_unnamed = SIZE_MAX
 	};
 	*raw = (struct raw_sample){};
+	sample->arrived_ns = clock_monotonic_ns();
 	process->waiting_samples++;
 	window->waiting_samples++;
 	recount(backlog, sample);
@@ -97,7 +118,7 @@ static void advance(struct backlog *backlog, struct sample_queue *queue,
 		if (step(backlog, sample, false))
 			continue;
 		if (backlog->bytes > backlog->max_bytes ||
-		    now_ns - sample->raw.head.header.time_ns > MAX_WAIT_NS) {
+		    now_ns - sample->arrived_ns > MAX_WAIT_NS) {
 			backlog->hurried++;
 			step(backlog, sample, true);
 			continue;
@@ -107,10 +128,15 @@ static void advance(struct backlog *backlog, struct sample_queue *queue,
 	queue->count = kept;
 }
 
-void backlog_advance(struct backlog *backlog)
+void backlog_advance(struct backlog *backlog, bool all)
 {
-	advance(backlog, &backlog->unwinding, unwind_and_name);
-	advance(backlog, &backlog->naming, name);
+	all = all || backlog->bytes > backlog->max_bytes;
+	if (all || backlog->file_answers != backlog->files->answers)
+		advance(backlog, &backlog->unwinding, unwind_and_name);
+	if (all || backlog->name_answers != backlog->builder.sites->answers)
+		advance(backlog, &backlog->naming, name);
+	backlog->file_answers = backlog->files->answers;
+	backlog->name_answers = backlog->builder.sites->answers;
 }
 
 bool backlog_is_filling(const struct backlog *backlog)

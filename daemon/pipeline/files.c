@@ -87,6 +87,7 @@ static void on_opened(int result, const struct file_facts *facts, void *context)
 	struct file *file = context;
 	const struct sources *sources = file->files->sources;
 	file->opening = false;
+	file->files->answers++;
 	sources_wake(sources);
 
 	if (result == -ENOEXEC) {
@@ -129,6 +130,7 @@ enum file_access file_access(struct file *file, uint64_t sample_ns)
 void file_answered(struct file *file, int result)
 {
 	file->questions--;
+	file->files->answers++;
 	if (result < 0 && !file->retry_ns)
 		note_failure(file, result);
 	if (file->retry_ns && !file->questions)

@@ -10,7 +10,7 @@ struct files {
 	const struct sources *sources;
 	struct rule_store rules;
 	struct keyed_table table;
-	uint64_t open_count, opened, failed, forgotten;
+	uint64_t answers, open_count, opened, failed, forgotten;
 };
 
 struct file {

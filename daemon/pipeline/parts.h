@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture/events.h"
+#include "capture/waits.h"
 #include "pipeline/backlog.h"
 #include "pipeline/pipeline.h"
 
@@ -35,6 +36,7 @@ struct recording {
 	struct recording_options options;
 	uint64_t period_ns;
 	struct events *events; /* NULL once stopped */
+	struct waits *waits; /* for EVENT_WALL, until it is stopped */
 	unsigned cpu_count;
 	struct window *oldest, *newest;
 	uint64_t sample_count;

@@ -49,7 +49,7 @@ static void take_sample(struct pipeline *pipeline, struct raw_sample *raw)
 		return;
 	}
 
-	recording->sample_count++;
+	recording->sample_count += head->weight;
 	files_see(&pipeline->files, raw, process->identity.mount_namespace);
 	backlog_add(&pipeline->backlog, raw, process,
 		    recording_window(recording, head->header.time_ns));
@@ -87,9 +87,9 @@ static void work(struct pipeline *pipeline)
 		sources_wake(&pipeline->sources);
 	recordings_count_losses(pipeline);
 
-	backlog_advance(&pipeline->backlog);
-	if (TAKE_LEAVING(pipeline->names_due, false) || recordings_are_due(pipeline) ||
-	    backlog_is_filling(&pipeline->backlog))
+	bool due = TAKE_LEAVING(pipeline->names_due, false) || recordings_are_due(pipeline);
+	backlog_advance(&pipeline->backlog, due);
+	if (due || backlog_is_filling(&pipeline->backlog))
 		sites_ask(&pipeline->sites);
 	recordings_deliver(pipeline);
 }
@@ -193,7 +193,8 @@ int pipeline_new(sd_event *loop, const struct pipeline_options *options, struct 
 	if (options->selection)
 		list_pids(options->selection, &pids);
 	struct sizes sizes = choose_sizes(options);
-	struct sampler_options sampling = { sizes.ring, pids.count > 0, take_record, pipeline };
+	struct sampler_options sampling = { options->event, sizes.ring, pids.count > 0, take_record,
+					    pipeline };
 	r = sampler_new(&sampling, &sources->sampler, error);
 	if (r < 0)
 		return r;

@@ -13,14 +13,21 @@
 
 #include "base/cleanup.h"
 #include "base/log.h"
+#include "capture/event.h"
 #include "profile/profile.h"
 #include "profile/select.h"
+
+/* With EVENT_WALL, a label on each row: "running", "waiting" or "preempted". */
+#define LABEL_STATE "state"
+/* Waits that were left out under a flood; the others weigh more to make up for them. */
+#define COUNTER_SHED "shed"
 
 struct pipeline;
 struct recording;
 
 /* Copied by pipeline_new(). */
 struct pipeline_options {
+	enum sampled_event event; /* with any but EVENT_CPU, one recording at a time, never cut */
 	const struct selection *selection; /* NULL for all; a pid includes its descendants */
 	const char *cpus; /* as in "0-3,8"; NULL for all but isolated and nohz_full CPUs */
 	unsigned usual_hz; /* sizes the ring; 0 means about 100 */

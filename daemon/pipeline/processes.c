@@ -63,10 +63,24 @@ void processes_release(struct processes *processes)
 	selection_release(&processes->selection);
 }
 
+static void on_container_names(int result, const struct container_names *names, void *context)
+{
+	struct container *container = context;
+	release_container(container);
+	container->name = xstrdup(names->container);
+	container->pod = xstrdup(names->pod);
+	container->namespace = xstrdup(names->namespace);
+	container->asking = false;
+	container->found = result == 0;
+	sources_wake(container->sources);
+}
+
 static void ask_for_names(struct container *container)
 {
-	container->name = xstrndup(container->ids.container_id, 12);
-	container->found = true;
+	container->asking = true;
+	container->tries++;
+	inspector_container_names(container->sources->inspector, &container->ids,
+				  on_container_names, container);
 }
 
 static struct container *use_container(struct processes *processes, const struct cgroup_labels *ids)
@@ -94,7 +108,8 @@ struct process *processes_get(struct processes *processes, uint64_t key, uint32_
 	if (!process) {
 		process = keyed_add(&processes->table, key, sizeof(*process));
 		process->identity.pid = (pid_t)pid;
-		snprintf(process->pid, sizeof(process->pid), "%u", pid);
+		if (pid)
+			snprintf(process->pid, sizeof(process->pid), "%u", pid);
 		snprintf(process->comm, sizeof(process->comm), "%s", comm);
 	}
 	process->used_ns = time_ns;
@@ -158,21 +173,23 @@ bool process_is_labelled(const struct process *process)
 struct label_list {
 	struct {
 		const char *key, *value;
-	} items[12];
+	} items[13];
 	bool pids_followed;
 };
 
 /* A value is NULL where it is not known. */
 static struct label_list list_labels(const struct processes *processes,
-				     const struct process *process, const char *thread)
+				     const struct process *process, const char *thread,
+				     const char *state)
 {
 	const struct container *container = process->container;
 	const char *none = process->exe ? "" : NULL;
 	return (struct label_list){
 		.items = { { LABEL_COMM, process->comm },
-			   { LABEL_PID, process->pid },
+			   { LABEL_PID, *process->pid ? process->pid : none },
 			   { LABEL_ANCESTORS, process->ancestors },
 			   { LABEL_THREAD, thread },
+			   { LABEL_STATE, state },
 			   { LABEL_EXE, process->exe },
 			   { LABEL_SCRIPT, process->script },
 			   { LABEL_CGROUP, process->cgroup },
@@ -200,7 +217,7 @@ bool processes_admit(struct processes *processes, const struct process *process)
 {
 	if (!processes->selection.terms.count)
 		return true;
-	struct label_list list = list_labels(processes, process, NULL);
+	struct label_list list = list_labels(processes, process, NULL, NULL);
 	if (selection_matches(&processes->selection, label_value, &list) &&
 	    !(processes->pids_followed && text_equal(process->comm, COMM_STARTING)))
 		return true;
@@ -212,13 +229,16 @@ bool processes_admit(struct processes *processes, const struct process *process)
 }
 
 bool processes_label(struct processes *processes, struct process *process, const char *thread,
-		     struct profile *profile, uint64_t window, uint32_t *labels)
+		     const char *state, struct profile *profile, uint64_t window, uint32_t *labels)
 {
-	if (process->labels.window != window || !text_equal(process->labels.thread, thread)) {
+	if (process->labels.window != window || process->labels.state != state ||
+	    !text_equal(process->labels.thread, thread)) {
 		process->labels.window = window;
+		process->labels.state = state;
 		snprintf(process->labels.thread, sizeof(process->labels.thread), "%s", thread);
 
-		struct label_list list = list_labels(processes, process, *thread ? thread : NULL);
+		struct label_list list =
+			list_labels(processes, process, *thread ? thread : NULL, state);
 		struct profile_label interned[ARRAY_SIZE(list.items)];
 		process->labels.wanted =
 			selection_matches(&processes->selection, label_value, &list);

@@ -30,6 +30,7 @@ struct process {
 	struct {
 		uint64_t window;
 		char thread[COMM_SIZE];
+		const char *state;
 		uint32_t id;
 		bool wanted;
 	} labels;
@@ -51,10 +52,10 @@ bool process_is_labelled(const struct process *process);
 bool processes_admit(struct processes *processes, const struct process *process);
 /*
  * The label set of one of its threads, in the profile of the window with this serial number.
- * False if SELECT does not want the thread.
+ * `state` is a constant, or NULL. False if SELECT does not want the thread.
  */
 bool processes_label(struct processes *processes, struct process *process, const char *thread,
-		     struct profile *profile, uint64_t window, uint32_t *labels);
+		     const char *state, struct profile *profile, uint64_t window, uint32_t *labels);
 
 /* Forgets idle processes. Call it every few seconds. */
 void processes_sweep(struct processes *processes, uint64_t now_ns);

@@ -10,13 +10,30 @@ static struct recording_counts counts_now(const struct recording *recording)
 	const struct sampler_shared *shared = sampler_shared(recording->pipeline->sources.sampler);
 	const struct recording_counts *counts = &shared->counts[recording->id % RECORDING_SLOTS];
 	return (struct recording_counts){ SHARED_READ(counts->lost), SHARED_READ(counts->skipped),
+					  SHARED_READ(counts->shed),
 					  SHARED_READ(counts->paused_ns) };
 }
 
 static struct window *new_window(struct recording *recording)
 {
-	return window_new(++recording->pipeline->windows_started, recording->period_ns,
+	return window_new(++recording->pipeline->windows_started,
+			  sampler_event(recording->pipeline->sources.sampler), recording->period_ns,
 			  recording->options.sample_times);
+}
+
+static int start_sampling(struct recording *recording, struct error *error)
+{
+	struct pipeline *pipeline = recording->pipeline;
+	struct sampler *sampler = pipeline->sources.sampler;
+	if (sampler_event(sampler) == EVENT_WALL) {
+		int r = waits_open(sampler, recording->id, recording->period_ns, &recording->waits,
+				   error);
+		if (r < 0)
+			return r;
+		sources_wake(&pipeline->sources);
+	}
+	return events_open(sampler, &pipeline->cpus, recording->id, recording->period_ns,
+			   &recording->events, error);
 }
 
 int recording_start(struct pipeline *pipeline, const struct recording_options *options,
@@ -38,16 +55,18 @@ int recording_start(struct pipeline *pipeline, const struct recording_options *o
 	recording->options = *options;
 	recording->period_ns = NS_PER_SECOND / options->hz;
 	recording->counted = counts_now(recording);
-	int r = events_open(pipeline->sources.sampler, &pipeline->cpus, recording->id,
-			    recording->period_ns, &recording->events, error);
+	recording->oldest = recording->newest = new_window(recording);
+	pipeline->recordings[slot] = recording;
+	int r = start_sampling(recording, error);
 	if (r < 0) {
-		recording_free(recording);
+		backlog_drop(&pipeline->backlog, recording->oldest);
+		recording_free(TAKE(pipeline->recordings[slot]));
 		return r;
 	}
 
 	recording->cpu_count = events_count(recording->events);
-	recording->oldest = recording->newest = new_window(recording);
-	*out = pipeline->recordings[slot] = recording;
+	window_begin(recording->oldest);
+	*out = recording;
 	pipeline_set_timer(pipeline);
 	return 0;
 }
@@ -57,6 +76,7 @@ void recording_free(struct recording *recording)
 	if (!recording)
 		return;
 	events_free(recording->events);
+	waits_free(recording->waits);
 	for (struct window *next, *window = recording->oldest; window; window = next) {
 		next = window->next;
 		window_free(window);
@@ -79,6 +99,8 @@ void recording_stop(struct recording *recording)
 		return;
 	events_free(TAKE(recording->events));
 	window_end(recording->newest, NULL);
+	if (recording->waits)
+		waits_finish(TAKE(recording->waits));
 	sources_wake(&recording->pipeline->sources);
 }
 
@@ -108,7 +130,8 @@ static void add_lost(struct recording *recording, struct process *process, uint6
 	struct window *window = recording_window(recording, 0);
 	uint32_t labels = 0;
 	recording->counted.lost += count;
-	if (processes_label(processes, process, "", window->profile, window->serial, &labels)) {
+	if (processes_label(processes, process, "", NULL, window->profile, window->serial,
+			    &labels)) {
 		window_add_lost(window, labels, "ring_full", count);
 		recording->sample_count += count;
 	}
@@ -129,12 +152,12 @@ static void count_losses(struct recording *recording)
 {
 	struct pipeline *pipeline = recording->pipeline;
 	struct recording_counts now = counts_now(recording);
-	if (now.lost > recording->counted.lost)
-		sampler_take_lost(pipeline->sources.sampler, take_lost, pipeline);
+	bool all_taken = now.lost <= recording->counted.lost ||
+			 sampler_take_lost(pipeline->sources.sampler, take_lost, pipeline);
 
 	/* What is left did not fit in the table by process. */
 	struct window *window = recording_window(recording, 0);
-	if (now.lost > recording->counted.lost) {
+	if (all_taken && now.lost > recording->counted.lost) {
 		struct profile *profile = window->profile;
 		struct profile_label comm = { profile_intern_string(profile, LABEL_COMM),
 					      profile_intern_string(profile, "[unknown]") };
@@ -147,6 +170,9 @@ static void count_losses(struct recording *recording)
 	if (now.skipped > recording->counted.skipped)
 		profile_count(window->profile, COUNTER_SKIPPED,
 			      now.skipped - recording->counted.skipped);
+	if (now.shed > recording->counted.shed)
+		profile_count(window->profile, COUNTER_SHED, now.shed - recording->counted.shed);
+	recording->counted.shed = now.shed;
 	if (recording->events && events_count(recording->events))
 		recording->cpu_count = events_count(recording->events);
 	window->paused_ns += (now.paused_ns - recording->counted.paused_ns) / recording->cpu_count;

@@ -149,6 +149,7 @@ static void settle(struct sites *sites, struct site_key key, struct site named,
 	named.key = key;
 	named.valid_until_ns = valid_until_ns;
 	*site_at(sites, key) = named;
+	sites->answers++;
 }
 
 static void settle_in_file(const struct question *question, struct site_key key,

@@ -37,7 +37,7 @@ struct sites {
 	struct hash_table index;
 	struct keyed_table batches;
 	struct keyed_table questions;
-	uint64_t asked;
+	uint64_t asked, answers;
 	bool warned_of_kallsyms;
 };
 

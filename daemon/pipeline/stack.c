@@ -33,9 +33,10 @@ static bool find_site(struct sites *sites, struct sample *sample, size_t index, 
 	struct site_key key;
 	bool jit = false;
 	if (index >= raw->frames.count) {
-		/* All but the innermost are return addresses. */
+		/* All but an interrupted one are return addresses. */
 		index -= raw->frames.count;
-		key = (struct site_key){ SPACE_KERNEL, raw->kernel.items[index] - (index > 0) };
+		bool returns = index > 0 || raw->head.thread_state != THREAD_RUNNING;
+		key = (struct site_key){ SPACE_KERNEL, raw->kernel.items[index] - returns };
 	} else {
 		const struct sample_frame *frame = &raw->frames.items[index];
 		const struct sample_mapping *mapping = &raw->mappings.items[frame->mapping];
@@ -176,7 +177,7 @@ static void add_row(struct stack_builder *builder, struct sample *sample, uint32
 	if (raw->head.end != STACK_WHOLE) {
 		vector_push(&builder->frames,
 			    profile_intern_marker(window->profile, MARKER_TRUNCATED));
-		window_count_cut(window, raw->head.end, cut_binary(builder->sites->files, raw));
+		window_count_cut(window, &raw->head, cut_binary(builder->sites->files, raw));
 	}
 	if (raw->python.count)
 		add_merged(builder, sample);
@@ -185,9 +186,9 @@ static void add_row(struct stack_builder *builder, struct sample *sample, uint32
 			add_site(builder, sample, &builder->found.items[i]);
 	add_kernel(builder, sample);
 
-	window_add(window, &builder->frames, labels, raw->head.header.time_ns);
+	window_add(window, &builder->frames, labels, &raw->head);
 	/* Only a sample that missed was given registers. */
-	window->finished_in_kernel += !raw->state.known;
+	window->finished_in_kernel += raw->state.known ? 0 : raw->head.weight;
 }
 
 bool stack_finish(struct stack_builder *builder, struct sample *sample, bool now)
@@ -197,12 +198,14 @@ bool stack_finish(struct stack_builder *builder, struct sample *sample, bool now
 
 	struct window *window = sample->window;
 	uint32_t labels;
-	if (!processes_label(builder->processes, sample->process, sample->raw.head.thread,
-			     window->profile, window->serial, &labels))
+	const struct sample_record *head = &sample->raw.head;
+	if (!head->weight || !processes_label(builder->processes, sample->process, head->thread,
+					      window_state_label(window, head), window->profile,
+					      window->serial, &labels))
 		return true;
 	if (window_has_room(window))
 		add_row(builder, sample, labels);
 	else
-		window_add_lost(window, labels, "profile_full", 1);
+		window_add_lost(window, labels, "profile_full", head->weight);
 	return true;
 }

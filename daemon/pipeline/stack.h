@@ -7,6 +7,7 @@ struct sample {
 	struct raw_sample raw;
 	struct process *process;
 	struct window *window;
+	uint64_t arrived_ns;
 	size_t bytes; /* as counted against the cap on waiting samples */
 	size_t first_unnamed; /* among the user frames and then the kernel's */
 };

@@ -8,16 +8,41 @@
 /* Beyond this, cuts are still counted by reason, but no longer by binary. */
 #define MAX_COUNTERS 256
 
-struct window *window_new(uint64_t serial, uint64_t period_ns, bool sample_times)
+static struct profile *new_profile(enum sampled_event event, uint64_t period_ns)
+{
+	if (event == EVENT_CPU)
+		return profile_new_cpu(period_ns);
+
+	struct profile *profile = profile_new();
+	if (event == EVENT_PAGE_FAULTS) {
+		profile_add_value_type(profile, "page-faults", "count");
+		return profile;
+	}
+	profile_add_value_type(profile, "samples", "count");
+	profile_add_value_type(profile, "wall", "nanoseconds");
+	profile->shown_value = 1;
+	profile->period_ns = period_ns;
+	return profile;
+}
+
+struct window *window_new(uint64_t serial, enum sampled_event event, uint64_t period_ns,
+			  bool sample_times)
 {
 	struct window *window = NEW(struct window);
 	window->serial = serial;
-	window->start_ns = clock_monotonic_ns();
 	window->end_ns = UINT64_MAX;
 	window->sample_times = sample_times;
-	window->profile = profile_new_cpu(period_ns);
-	window->profile->start_ns = clock_unix_ns();
+	window->event = event;
+	window->period_ns = period_ns;
+	window->profile = new_profile(event, period_ns);
+	window_begin(window);
 	return window;
+}
+
+void window_begin(struct window *window)
+{
+	window->start_ns = clock_monotonic_ns();
+	window->profile->start_ns = clock_unix_ns();
 }
 
 void window_free(struct window *window)
@@ -46,6 +71,16 @@ uint32_t window_import(struct window *window, const struct sites *sites, uint32_
 	return import_frame(&window->names, frame);
 }
 
+const char *window_state_label(const struct window *window, const struct sample_record *sample)
+{
+	static const char *const names[] = {
+		[THREAD_RUNNING] = "running",
+		[THREAD_WAITING] = "waiting",
+		[THREAD_PREEMPTED] = "preempted",
+	};
+	return window->event == EVENT_WALL ? names[sample->thread_state] : NULL;
+}
+
 bool window_has_room(const struct window *window)
 {
 	return profile_memory(window->profile) < MAX_BYTES;
@@ -55,21 +90,22 @@ static void add_row(struct window *window, const struct profile_row *row, uint64
 {
 	int64_t values[CPU_VALUE_COUNT] = {
 		[VALUE_SAMPLES] = (int64_t)count,
-		[VALUE_CPU_NS] = (int64_t)(count * window->profile->period_ns),
+		[VALUE_CPU_NS] = (int64_t)(count * window->period_ns),
 	};
 	profile_add(window->profile, row, values);
 }
 
 void window_add(struct window *window, const struct id_vector *frames, uint32_t labels,
-		uint64_t time_ns)
+		const struct sample_record *sample)
 {
 	struct profile_row row = {
 		.stack = profile_intern_stack(window->profile, frames->items, frames->count),
 		.labels = labels,
 	};
 	if (window->sample_times)
-		row.time_ns = window->profile->start_ns + (int64_t)(time_ns - window->start_ns);
-	add_row(window, &row, 1);
+		row.time_ns = window->profile->start_ns +
+			      (int64_t)(sample->header.time_ns - window->start_ns);
+	add_row(window, &row, sample->weight);
 }
 
 static void count(struct window *window, const char *prefix, const char *name, uint64_t samples)
@@ -88,11 +124,11 @@ void window_add_lost(struct window *window, uint32_t labels, const char *cause, 
 	count(window, COUNTER_LOST, cause, samples);
 }
 
-void window_count_cut(struct window *window, enum stack_end reason, const char *binary)
+void window_count_cut(struct window *window, const struct sample_record *sample, const char *binary)
 {
-	count(window, COUNTER_TRUNCATED, stack_end_name(reason), 1);
+	count(window, COUNTER_TRUNCATED, stack_end_name(sample->end), sample->weight);
 	if (binary && window->profile->counters.count < MAX_COUNTERS)
-		count(window, COUNTER_TRUNCATED_IN, binary, 1);
+		count(window, COUNTER_TRUNCATED_IN, binary, sample->weight);
 }
 
 struct profile *window_take_profile(struct window *window)

@@ -10,6 +10,8 @@ struct window {
 	uint64_t serial; /* from 1, across all recordings */
 	uint64_t start_ns, end_ns; /* monotonic; the end is UINT64_MAX while it is open */
 	uint64_t paused_ns;
+	enum sampled_event event;
+	uint64_t period_ns;
 	bool sample_times;
 	bool sealed; /* its last sample has left the ring */
 	unsigned waiting_samples;
@@ -21,19 +23,26 @@ struct window {
 	struct late_jit late_jit;
 };
 
-struct window *window_new(uint64_t serial, uint64_t period_ns, bool sample_times);
+struct window *window_new(uint64_t serial, enum sampled_event event, uint64_t period_ns,
+			  bool sample_times);
 void window_free(struct window *window);
+/* Moves its start to now. */
+void window_begin(struct window *window);
 /* Ends it now, and begins `next` at the same moment unless that is NULL. */
 void window_end(struct window *window, struct window *next);
 /* The frame in the window for one in the dictionary. */
 uint32_t window_import(struct window *window, const struct sites *sites, uint32_t frame);
 
+/* The value of LABEL_STATE, or NULL if the event has none. */
+const char *window_state_label(const struct window *window, const struct sample_record *sample);
+
 /* False once the profile has outgrown its cap: further samples are only counted. */
 bool window_has_room(const struct window *window);
 void window_add(struct window *window, const struct id_vector *frames, uint32_t labels,
-		uint64_t time_ns);
+		const struct sample_record *sample);
 void window_add_lost(struct window *window, uint32_t labels, const char *cause, uint64_t samples);
-void window_count_cut(struct window *window, enum stack_end reason, const char *binary);
+void window_count_cut(struct window *window, const struct sample_record *sample,
+		      const char *binary);
 
 /* Gives up the profile, with its times and counters filled in. */
 struct profile *window_take_profile(struct window *window);

@@ -1,0 +1,60 @@
+/* Walks x86-64's page tables, through the kernel's direct map of physical memory. */
+#pragma once
+
+#include "common.h"
+
+#define ARCH_PAGE_SIZE 4096
+#define PAGE_PRESENT 0x1
+#define PAGE_HUGE 0x80
+/* Leaves out the bits in which memory encryption keeps its keys. */
+#define PAGE_FRAME_MASK 0x00003ffffffff000ull
+/* The direct map starts at a random multiple of this. */
+#define DIRECT_MAP_ALIGNMENT (1ull << 30)
+#define DIRECT_MAP_CHOICES (1 << 16)
+
+/* Found by arch_find_direct_map(). */
+__u64 direct_map = 0, page_table_levels = 0;
+
+/* Where the byte at `address` is in the direct map, or 0 if it is not in memory. */
+static __always_inline __u64 arch_translate(__u64 table, __u64 address)
+{
+	for (int level = 4; level >= 0; level--) {
+		if (level >= page_table_levels)
+			continue;
+		__u64 shift = 12 + 9 * level, entry = 0;
+		bpf_probe_read_kernel(&entry, sizeof(entry),
+				      (__u64 *)table + (address >> shift & 511));
+		if (!(entry & PAGE_PRESENT))
+			return 0;
+		table = direct_map + (entry & PAGE_FRAME_MASK);
+		if (!level || entry & PAGE_HUGE)
+			return (table >> shift << shift) + (address & ((1ull << shift) - 1));
+	}
+	return 0;
+}
+
+/* The top table lies in the direct map itself, so only the right guess translates it to itself. */
+__noinline int try_direct_map(__u64 table, __u32 guess)
+{
+	page_table_levels = 4 + guess % 2;
+	direct_map = (table / DIRECT_MAP_ALIGNMENT - guess / 2) * DIRECT_MAP_ALIGNMENT;
+	if (arch_translate(table, table) == table)
+		return 1;
+	page_table_levels = 0;
+	return 0;
+}
+
+static long try_direct_map_callback(__u32 guess, __u64 *table)
+{
+	if (try_direct_map(*table, guess))
+		return 1;
+	return 0;
+}
+
+/* Most kernels do not export the direct map's address. If none is found, nothing translates. */
+static __always_inline void arch_find_direct_map(__u64 table)
+{
+	if (direct_map)
+		return;
+	bpf_loop(2 * DIRECT_MAP_CHOICES, try_direct_map_callback, &table, 0);
+}
