@@ -3,118 +3,9 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "view/flame_names.h"
 #include "view/frame_label.h"
 #include "view/markup.h"
-
-/* For names that occur only in what the tree leaves out. */
-#define UNSEEN_NAME_BYTES (2 << 20)
-
-/* What lets a search account for the frames that the tree leaves out. */
-struct name_weight {
-	int64_t total; /* of the stacks that hold the name */
-	int64_t unseen; /* of those that hold it only beyond the tree */
-	uint32_t last_stack; /* plus one */
-};
-
-struct name_table {
-	struct name_weight *weights[SIDE_COUNT]; /* by name */
-	uint32_t *places; /* by name: in the written table, plus one */
-	struct id_vector written;
-	int64_t unlisted[SIDE_COUNT]; /* at most this much holds a name that is not written */
-	bool partial;
-};
-
-static void name_table_release(struct name_table *table)
-{
-	for (unsigned side = 0; side < SIDE_COUNT; side++)
-		free(table->weights[side]);
-	free(table->places);
-	id_vector_release(&table->written);
-}
-
-static void list_name(struct name_table *table, uint32_t name)
-{
-	if (table->places[name])
-		return;
-	vector_push(&table->written, name);
-	table->places[name] = table->written.count;
-}
-
-/* Visits every frame of the profile, so it goes through the stacks in the order of their memory. */
-static void weigh_names(const struct call_tree *tree, struct name_table *table)
-{
-	const struct stack_list *list = tree->list;
-	AUTO_FREE uint32_t *cut_at = xcalloc(list->stacks.count, sizeof(*cut_at));
-	vector_for_each (node, &tree->nodes)
-		for (uint32_t i = node->begin; !node->open && i < node->end; i++)
-			cut_at[tree->order.items[i]] = node->depth;
-
-	for (uint32_t i = 0; i < list->stacks.count; i++) {
-		const struct named_stack stack = list->stacks.items[i];
-		uint32_t seen_levels = cut_at[i] ?: stack.depth;
-		struct name_weight *weights = table->weights[stack.side];
-		for (uint32_t level = 0; stack.value > 0 && level < stack.depth; level++) {
-			struct name_weight *weight = &weights[call_tree_name(tree, &stack, level)];
-			if (weight->last_stack == i + 1)
-				continue;
-			weight->last_stack = i + 1;
-			value_add(&weight->total, stack.value);
-			value_add(&weight->unseen, level < seen_levels ? 0 : stack.value);
-		}
-	}
-}
-
-static int64_t total_of(const struct name_table *table, uint32_t name)
-{
-	return value_sum(table->weights[SIDE_BEFORE][name].total,
-			 table->weights[SIDE_AFTER][name].total);
-}
-
-static int heavier_first(const void *left, const void *right, void *table)
-{
-	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-	int64_t first = total_of(table, a), second = total_of(table, b);
-	return (first < second) - (first > second) ?: (a > b) - (a < b);
-}
-
-static void list_unseen_names(const struct stack_list *list, struct name_table *table)
-{
-	AUTO(id_vector) unseen = {};
-	for (uint32_t name = 0; name < list->names.count; name++)
-		if (total_of(table, name) && !table->places[name])
-			vector_push(&unseen, name);
-	if (unseen.count)
-		qsort_r(unseen.items, unseen.count, sizeof(uint32_t), heavier_first, table);
-
-	size_t bytes = 0;
-	vector_for_each (name, &unseen) {
-		bytes += strlen(stack_list_text(list, *name)) + 16;
-		if (bytes <= UNSEEN_NAME_BYTES) {
-			list_name(table, *name);
-			continue;
-		}
-		for (unsigned side = 0; side < SIDE_COUNT; side++)
-			value_add(&table->unlisted[side], table->weights[side][*name].total);
-	}
-}
-
-static void choose_names(const struct flame_layout *layout, struct name_table *table)
-{
-	const struct call_tree *tree = &layout->tree;
-	table->places = xcalloc(layout->list.names.count, sizeof(*table->places));
-	vector_for_each (node, &tree->nodes) {
-		if (node->depth)
-			list_name(table, node->name);
-		table->partial |= !node->open;
-	}
-	if (!table->partial)
-		return;
-	for (unsigned side = 0; side < SIDE_COUNT; side++)
-		table->weights[side] =
-			xcalloc(layout->list.names.count, sizeof(struct name_weight));
-	weigh_names(tree, table);
-	list_unseen_names(&layout->list, table);
-}
 
 /* There are hundreds of thousands of these, and fprintf would take most of the time. */
 static void write_item(int64_t number, size_t index, FILE *out)
@@ -132,7 +23,7 @@ static void write_item(int64_t number, size_t index, FILE *out)
 	fwrite_unlocked(next, 1, digits + sizeof(digits) - next, out);
 }
 
-static void write_names(const struct stack_list *list, const struct name_table *table, FILE *out)
+static void write_names(const struct stack_list *list, const struct flame_names *table, FILE *out)
 {
 	AUTO(buffer) brief = {};
 	fputs("\"names\":[", out);
@@ -159,7 +50,7 @@ static void write_names(const struct stack_list *list, const struct name_table *
 	fputs("],\n", out);
 }
 
-static void write_shape(const struct flame_layout *layout, const struct name_table *table,
+static void write_shape(const struct flame_layout *layout, const struct flame_names *table,
 			FILE *out)
 {
 	const struct call_node *nodes = layout->tree.nodes.items;
@@ -181,7 +72,7 @@ static void write_shape(const struct flame_layout *layout, const struct name_tab
 	fputs("],\n", out);
 }
 
-static void write_side(const struct flame_layout *layout, const struct name_table *table,
+static void write_side(const struct flame_layout *layout, const struct flame_names *table,
 		       unsigned side, FILE *out)
 {
 	fprintf(out, "{\"scale\":%.17g,\"values\":[",
@@ -195,7 +86,11 @@ static void write_side(const struct flame_layout *layout, const struct name_tabl
 		write_item(weight->total, i, out);
 		write_item(weight->unseen, 1, out);
 	}
-	fprintf(out, "],\"unlisted\":%" PRId64 "}", table->unlisted[side]);
+	fputs("],\n\"draws\":[", out);
+	for (size_t i = 0; i < table->draws[side].count; i++)
+		write_item(table->draws[side].items[i], i, out);
+	fprintf(out, "],\"drawValue\":%.17g,\"unlisted\":%" PRId64 "}", table->draw_values[side],
+		table->unlisted[side]);
 }
 
 static void write_settings(const struct flame_layout *layout, FILE *out)
@@ -216,8 +111,8 @@ static void write_settings(const struct flame_layout *layout, FILE *out)
 
 void flame_data_write(const struct flame_layout *layout, FILE *out)
 {
-	AUTO(name_table) table = {};
-	choose_names(layout, &table);
+	AUTO(flame_names) table = {};
+	flame_names_choose(&table, layout);
 
 	putc('{', out);
 	write_names(&layout->list, &table, out);

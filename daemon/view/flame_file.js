@@ -37,4 +37,9 @@ function takeOver(picture) {
 }
 
 const ownPicture = document.currentScript?.closest("svg");
-if (ownPicture) takeOver(ownPicture);
+// The script comes first in the file, so that the browser need not lay out frames that will go.
+ownPicture?.classList.add("loading");
+window.addEventListener("DOMContentLoaded", () => {
+  ownPicture?.classList.remove("loading");
+  if (ownPicture) takeOver(ownPicture);
+});

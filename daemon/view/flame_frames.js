@@ -120,19 +120,22 @@ export class Frames {
   frame({ node, x, width }, y, above) {
     const { name, shorter } = this.tree.describe(node);
     const { title, aside } = this.figures(node);
-    const columns = Math.floor((width - 2 * LABEL_PADDING) / CHARACTER_WIDTH);
-    const { label, spare } = fitLabel(name, shorter, columns);
-    const text = svgElement("text", { x: Math.round(x + LABEL_PADDING), y: y + BASELINE }, label);
-    if (spare >= SHARE_COLUMNS && spare > aside.length && !this.repeatsParent(node)) {
-      text.append(svgElement("tspan", {}, ` ${aside}`));
-    }
-    return svgElement(
+    const frame = svgElement(
       "g",
       { class: this.colour(node) + (width < 3 ? " thin" : "") + (above ? " above" : "") },
       svgElement("title", {}, `${name} (${title})`),
       svgElement("rect", { x: x.toFixed(2), y, width: width.toFixed(2), height: ROW_HEIGHT - 1 }),
-      text,
     );
+    const columns = Math.floor((width - 2 * LABEL_PADDING) / CHARACTER_WIDTH);
+    const { label, spare } = fitLabel(name, shorter, columns);
+    if (!label) return frame;
+
+    const text = svgElement("text", { x: Math.round(x + LABEL_PADDING), y: y + BASELINE }, label);
+    if (spare >= SHARE_COLUMNS && spare > aside.length && !this.repeatsParent(node)) {
+      text.append(svgElement("tspan", {}, ` ${aside}`));
+    }
+    frame.append(text);
+    return frame;
   }
 
   /**

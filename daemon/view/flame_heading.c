@@ -24,8 +24,9 @@ static const char *const kind_legend[NAME_KIND_COUNT] = {
 };
 
 static const struct legend_entry change_legend[] = {
-	{ "up4 new", "new" }, { "up2", "more" },	{ "same", "same, or within noise" },
-	{ "down2", "less" },  { "down4 gone", "gone" },
+	{ "up4 new", "new or much more" },     { "up2", "more" },
+	{ "same", "same, or within noise" },   { "down2", "less" },
+	{ "down4 gone", "gone or much less" },
 };
 
 void flame_heading_release(struct flame_heading *heading)

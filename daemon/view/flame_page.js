@@ -1,6 +1,6 @@
 /* The interactive flame graph: zoom, search and details, with the view kept in the URL. */
 import { Frames, svgElement } from "./flame_frames.js";
-import { formatAmounts, formatGrowth, formatShare } from "./flame_text.js";
+import { formatAmounts, formatGrowth, formatMatch, formatShare } from "./flame_text.js";
 
 /** @typedef {import("./flame_tree.js").Tree} Tree */
 /** @typedef {{title: string, facts: string[], legend: {classes: string, text: string}[]}} Heading */
@@ -132,11 +132,11 @@ export class Page {
     const query = this.search.value;
     const matches = query ? this.tree.match(compileQuery(query)) : null;
     this.frames.highlight(matches);
-    const shares = this.tree.data.sides.map((side) => {
-      const bounds = matches ? this.tree.matchedShare(matches, side) : [];
-      return [...new Set(bounds.map((share) => formatShare(share)))].join(" to ");
-    });
-    this.matched.textContent = matches ? `Matched: ${shares.join(" → ")}` : "";
+    const shares = matches
+      ? this.tree.data.sides.map((side) => formatMatch(this.tree.matchedShare(matches, side)))
+      : [];
+    this.matched.textContent = matches && `Matched: ${shares.map((s) => s.text).join(" → ")}`;
+    this.matched.title = shares.map((share) => share.range).join(" → ");
   }
 
   /** @param {number} node */

@@ -19,6 +19,14 @@ export function formatShare(share, decimals = 2) {
   return `${(100 * (share || 0)).toFixed(decimals)}%`;
 }
 
+/** @param {{least: number, most: number, estimate: number}} share */
+export function formatMatch({ least, most, estimate }) {
+  const ends = new Set([formatShare(least), formatShare(most)]);
+  const range = [...ends].join(" to ");
+  const estimated = ends.size > 1 && !Number.isNaN(estimate);
+  return { text: estimated ? `about ${formatShare(estimate, 1)}` : range, range };
+}
+
 /**
  * @param {number} before
  * @param {number} after

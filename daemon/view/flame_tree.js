@@ -6,6 +6,9 @@
  * @property {number[]} values One for each node.
  * @property {number[]} byName If nodes were left out, a pair for each name: the value of the stacks
  *   that hold it, and of those that hold it only in the part left out.
+ * @property {number[]} draws A sample of the stacks that go beyond the tree. Each gives its last
+ *   node, how many times it was drawn, how many names follow, and those names.
+ * @property {number} drawValue The value that one draw stands for; 0 if there is no sample.
  * @property {number} unlisted At most this much holds a name that `names` lacks.
  *
  * @typedef {object} TreeData
@@ -120,9 +123,9 @@ export class Tree {
   /**
    * The least and the most that the share of the stacks with a matching name can be. They differ
    * only if several matching names occur in nodes that were left out, whose overlap is unknown.
+   * The estimate then comes from the sample, and is NaN without one.
    * @param {boolean[]} matches
    * @param {Side} side
-   * @returns {[number, number]}
    */
   matchedShare(matches, side) {
     const covered = new Uint8Array(this.size);
@@ -146,7 +149,16 @@ export class Tree {
       least = Math.max(least, side.byName[2 * name]);
       unseen += side.byName[2 * name + 1];
     }
+    const most = seen + Math.min(unseen, unexplored);
+
+    let estimate = side.drawValue ? seen : NaN;
+    for (let at = 0; at < side.draws.length; at += 3 + side.draws[at + 2]) {
+      const [node, times, count] = side.draws.slice(at, at + 3);
+      const names = side.draws.slice(at + 3, at + 3 + count);
+      if (!covered[node] && names.some((name) => matches[name])) estimate += times * side.drawValue;
+    }
+    estimate = Math.min(Math.max(estimate, least), most);
     const whole = side.values[0] || 1;
-    return [least / whole, (seen + Math.min(unseen, unexplored)) / whole];
+    return { least: least / whole, most: most / whole, estimate: estimate / whole };
   }
 }

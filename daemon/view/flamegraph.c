@@ -131,6 +131,7 @@ static void write_picture(const struct flame_layout *layout, const struct flame_
 		"height=\"%u\" viewBox=\"0 0 %u %u\">\n",
 		layout->width, height, layout->width, height);
 	flame_assets_write_style(out);
+	flame_assets_write_script(out);
 	fputs("<rect id=\"paper\" width=\"100%\" height=\"100%\"/>\n<g id=\"heading\">\n", out);
 	flame_heading_write(heading, layout, out);
 	if (!layout->rows)
@@ -154,7 +155,6 @@ static int write_file(struct flame_layout *layout, const struct profile *profile
 	fputs("<metadata id=\"tree\">", out);
 	flame_data_write(layout, out);
 	fputs("</metadata>\n", out);
-	flame_assets_write_script(out);
 	fputs("</svg>\n", out);
 	return fflush(out) != 0 || ferror(out) ? -(errno ?: EIO) : 0;
 }

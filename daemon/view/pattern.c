@@ -79,7 +79,7 @@ static bool match_spellings(const struct pattern *pattern, const struct profile 
 	bool any = false;
 	for (size_t id = 0; id < profile->frames.count; id++) {
 		uint32_t name = speller_frame(&speller, id);
-		if (name == verdicts.count)
+		if (name >= verdicts.count)
 			vector_push(&verdicts,
 				    pattern_matches(pattern, pool_text(&speller.names, name)));
 		frames[id] |= verdicts.items[name];

@@ -18,17 +18,19 @@ static bool has_python(const struct profile *profile, const uint32_t *frames, si
 
 bool python_view_helps(const struct profile *profile)
 {
-	int64_t hidden = 0;
+	int64_t in_python = 0;
+	bool calls_native = false;
 	for (size_t row = 0; row < profile->rows.count; row++) {
 		size_t depth;
 		const uint32_t *frames =
 			profile_stack(profile, profile->rows.items[row].stack, &depth);
-		if (has_python(profile, frames, depth) &&
-		    !has_python(profile, frames + depth - 1, 1))
-			hidden = value_sum(hidden,
-					   profile_values(profile, row)[profile->shown_value]);
+		if (!has_python(profile, frames, depth))
+			continue;
+		in_python =
+			value_sum(in_python, profile_values(profile, row)[profile->shown_value]);
+		calls_native |= kind_of(profile, frames[depth - 1]) != FRAME_PYTHON;
 	}
-	return hidden > profile_total(profile, profile->shown_value) / 2;
+	return calls_native && in_python > profile_total(profile, profile->shown_value) / 2;
 }
 
 struct profile *python_view_of(const struct profile *profile)

@@ -3,7 +3,7 @@
 
 #include "profile/profile.h"
 
-/* Whether more than half of the profile is in native code that Python code called. */
+/* Whether more than half of the profile is under Python frames, and some of that is native. */
 bool python_view_helps(const struct profile *profile);
 
 /* A new profile, in which a stack that has Python frames has no other code. */

@@ -165,7 +165,7 @@ def test_narrow_frames_count_in_a_search_and_appear_on_zooming(page, show):
     assert "needle" in drawn(page).names
 
 
-def test_a_search_is_right_or_a_range_in_a_tree_too_large_to_embed(page, show):
+def test_a_search_is_exact_or_says_so_in_a_tree_too_large_to_embed(page, show):
     chance = random.Random(1)
     names = [f"f{i}" for i in range(400)]
     stacks = [[f"s{i}", *chance.choices(names, k=15)] for i in range(20_000)]
@@ -174,12 +174,15 @@ def test_a_search_is_right_or_a_range_in_a_tree_too_large_to_embed(page, show):
     def share(*wanted):
         return round(100 * sum(bool(set(wanted) & set(s)) for s in stacks) / len(stacks), 2)
 
-    def bounds(query):
-        return [float(number) for number in re.findall(r"[\d.]+", search(page, query))]
+    def numbers(text):
+        return [float(number) for number in re.findall(r"[\d.]+", text)]
 
-    assert bounds("^f7$") == pytest.approx([share("f7")], abs=0.011)
-    least, most = bounds("^f[789]$")
-    assert least <= share("f7", "f8", "f9") <= most < least + 5
+    assert numbers(search(page, "^f7$")) == pytest.approx([share("f7")], abs=0.011)
+    estimate, truth = search(page, r"^f\d\d?0$"), share(*names[10::10])
+    assert "about" in estimate
+    assert numbers(estimate) == pytest.approx([truth], abs=1.5)
+    least, most = numbers(page.get_attribute("#matched", "title"))
+    assert least < truth < most
 
 
 def test_it_fits_the_window_unless_given_a_width(page, show):
