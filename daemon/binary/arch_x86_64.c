@@ -247,6 +247,11 @@ bool machine_is_sigreturn(const struct instruction *first, const struct instruct
 	       first->operand == SYS_rt_sigreturn && second->effect == EFFECT_SYSTEM_CALL;
 }
 
+int32_t machine_stack_store(const struct instruction *instruction)
+{
+	return instruction->effect == EFFECT_STORE ? instruction->amount : -1;
+}
+
 bool machine_grows_stack(const struct instruction *instruction)
 {
 	return instruction->effect == EFFECT_PUSH ||

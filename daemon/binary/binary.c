@@ -110,7 +110,8 @@ struct elf_file *binary_dwarf_file(const struct binary *binary)
 	return has_own || !binary->debug_file ? binary->file : binary->debug_file;
 }
 
-bool binary_shared_debug_id(const struct binary *binary, char build_id[BUILD_ID_TEXT_SIZE])
+static bool read_shared_link(const struct binary *binary, char path[PATH_MAX],
+			     char build_id[BUILD_ID_TEXT_SIZE])
 {
 	struct elf_file *file = binary_dwarf_file(binary);
 	struct extent section =
@@ -118,9 +119,21 @@ bool binary_shared_debug_id(const struct binary *binary, char build_id[BUILD_ID_
 	AUTO(window) window = { .extent = &section };
 	struct cursor link = window_at(&window, 0, PATH_MAX + BUILD_ID_TEXT_SIZE);
 
-	cursor_string(&link);
+	snprintf(path, PATH_MAX, "%s", cursor_string(&link));
 	build_id_format(link, build_id);
 	return build_id[0] != '\0';
+}
+
+bool binary_shared_debug_id(const struct binary *binary, char build_id[BUILD_ID_TEXT_SIZE])
+{
+	char path[PATH_MAX];
+	return read_shared_link(binary, path, build_id);
+}
+
+bool binary_shared_debug_path(const struct binary *binary, char path[PATH_MAX])
+{
+	char build_id[BUILD_ID_TEXT_SIZE];
+	return read_shared_link(binary, path, build_id);
 }
 
 int binary_attach_shared_debug_file(struct binary *binary, int fd)

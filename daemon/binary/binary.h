@@ -7,6 +7,7 @@
 #pragma once
 
 #include <libelf.h>
+#include <limits.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -34,6 +35,8 @@ int binary_attach_debug_file(struct binary *binary, int fd);
  * functions then are. False if there is none. Ask after attaching the debug file.
  */
 bool binary_shared_debug_id(const struct binary *binary, char build_id[BUILD_ID_TEXT_SIZE]);
+/* Where the build put that file: untrusted, and perhaps relative. */
+bool binary_shared_debug_path(const struct binary *binary, char path[PATH_MAX]);
 /* Takes `fd`. -ESTALE, and nothing changes, unless it has that build-id. */
 int binary_attach_shared_debug_file(struct binary *binary, int fd);
 

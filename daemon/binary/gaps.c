@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "binary/go.h"
 #include "binary/plt.h"
 
 /* A longer gap is traced in parts, which bounds the time and memory of one question. */
@@ -53,6 +54,7 @@ static bool narrow_to_gap(struct binary *binary, uint64_t address, struct addres
 			return false;
 		*range = range_common(*range, gap);
 	}
+	*range = range_common(*range, go_gap_around(binary, address));
 	return range_holds(*range, address);
 }
 

@@ -1,4 +1,5 @@
 #include <fnmatch.h>
+#include <sys/param.h>
 
 #include "binary/go.h"
 #include "binary/machine.h"
@@ -11,6 +12,8 @@ enum role {
 	ROLE_SIGNAL_RETURN,
 	ROLE_STARTS_THREAD, /* a root once it has changed stacks */
 	ROLE_CHANGES_STACK, /* and keeps the frame pointer */
+	ROLE_CALLS_C,
+	ROLE_INJECTED, /* a signal handler makes the interrupted code seem to call it */
 };
 
 /* The runtime's assembly functions that their flags do not describe well enough. */
@@ -22,6 +25,8 @@ static const struct {
 	{ "runtime.sigreturn__sigaction", ROLE_SIGNAL_RETURN },
 	{ "runtime.sigtramp", ROLE_ORDINARY },
 	{ "runtime.clone", ROLE_STARTS_THREAD },
+	{ "runtime.asmcgocall", ROLE_CALLS_C },
+	{ "runtime.asyncPreempt", ROLE_INJECTED },
 	{ "runtime.cgocallback", ROLE_CHANGES_STACK },
 	{ "syscall.rawVforkSyscall", ROLE_CHANGES_STACK },
 	{ "_rt0_*_lib*", ROLE_ORDINARY },
@@ -116,6 +121,57 @@ static void add_stack_change(struct binary *binary, struct go_reader *reader,
 	rule_spans_copy(spans, &otherwise, (struct address_range){ done, function->range.end });
 }
 
+/*
+ * Its call into C comes after it has saved the way back on the system stack. The frame
+ * pointer would not do: it goes stale when a callback makes the goroutine's stack move.
+ */
+static void add_call_into_c(struct binary *binary, struct go_reader *reader,
+			    const struct go_function *function, struct rule_spans *spans)
+{
+	struct extent extent = elf_file_at(binary->file, function->range.start);
+	AUTO(window) window = { .extent = &extent };
+	AUTO(rule_spans) otherwise = {};
+	struct cursor code =
+		window_at(&window, 0,
+			  MIN(function->range.end - function->range.start, TRACED_FUNCTION_LIMIT));
+	int32_t saved_at = -1;
+
+	add_stack_change(binary, reader, function, ROLE_CHANGES_STACK, &otherwise);
+	for (uint64_t at = function->range.start; code.left;) {
+		struct instruction instruction = machine_decode(&code, at, false);
+		struct address_range range = { at, at + instruction.length };
+
+		if (instruction.flow == FLOW_CALL && saved_at >= 0 && saved_at <= INT16_MAX) {
+			struct unwind_rule rule = machine_go_rule(
+				go_value_at(reader, function, function->frame_sizes, at), false);
+			if (rule.kind == UNWIND_OFFSET) {
+				rule.kind = UNWIND_GOROUTINE;
+				rule.cfa_addend = (int16_t)saved_at;
+			}
+			rule_spans_add(spans, range, &rule);
+		}
+		rule_spans_copy(spans, &otherwise, range);
+		if (instruction.flow != FLOW_NEXT && instruction.flow != FLOW_PADDING)
+			saved_at = -1;
+		else if (machine_stack_store(&instruction) >= 0)
+			saved_at = machine_stack_store(&instruction);
+		at = range.end;
+	}
+}
+
+static void add_injected(struct go_reader *reader, const struct go_function *function,
+			 struct rule_spans *spans)
+{
+	AUTO(rule_spans) plain = {};
+
+	add_frame_sizes(reader, function, &plain);
+	vector_for_each (span, &plain) {
+		if (span->rule.kind == UNWIND_OFFSET)
+			span->rule.kind = UNWIND_INJECTED;
+		rule_spans_add(spans, span->range, &span->rule);
+	}
+}
+
 /* A handler "returns" to its first instruction, so the unwinder looks one byte earlier. */
 static void add_signal_return(struct address_range range, struct rule_spans *spans)
 {
@@ -134,6 +190,10 @@ static void add_function(struct binary *binary, struct go_reader *reader,
 
 	if (role == ROLE_ORDINARY)
 		add_frame_sizes(reader, function, spans);
+	else if (role == ROLE_CALLS_C)
+		add_call_into_c(binary, reader, function, spans);
+	else if (role == ROLE_INJECTED)
+		add_injected(reader, function, spans);
 	else if (role == ROLE_ROOT)
 		rule_spans_add_kind(spans, function->range, UNWIND_ROOT);
 	else if (role == ROLE_SIGNAL_RETURN)
@@ -164,4 +224,26 @@ void go_rules(struct binary *binary, struct address_range wanted, struct rule_sp
 		done = function.range.end;
 	}
 	rule_spans_copy(spans, &whole, wanted);
+}
+
+struct address_range go_gap_around(struct binary *binary, uint64_t address)
+{
+	const struct go_table *table = binary_go_table(binary);
+	struct address_range gap = { 0, UINT64_MAX };
+	if (!table)
+		return gap;
+
+	AUTO(go_reader) reader = go_reader_over(table, 0);
+	uint32_t after = go_functions_up_to(&reader, address);
+	struct go_function function;
+
+	if (!go_read_function(&reader, after ? after - 1 : 0, &function))
+		return gap;
+	if (address < function.range.start)
+		gap.end = function.range.start;
+	else if (address >= function.range.end)
+		gap.start = function.range.end;
+	else
+		gap = function.range;
+	return gap;
 }

@@ -43,6 +43,8 @@ struct instruction {
 /* Always steps over at least one byte. `after_end` tells that no instruction runs into this one. */
 struct instruction machine_decode(struct cursor *code, uint64_t address, bool after_end);
 bool machine_is_sigreturn(const struct instruction *first, const struct instruction *second);
+/* How far above the stack pointer it stores a word; negative if it does not. */
+int32_t machine_stack_store(const struct instruction *instruction);
 /* Whether it takes stack space, as the first of a function often does. */
 bool machine_grows_stack(const struct instruction *instruction);
 
