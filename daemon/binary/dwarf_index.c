@@ -209,7 +209,7 @@ static void read_unlisted_units(struct dwarf_index *index)
 		qsort(ranges->items, listed, sizeof(struct entry_range), compare_entries);
 	for (Dwarf_Off at = 0, next;
 	     dwarf_nextcu(index->dwarf, at, &next, &header_size, NULL, NULL, NULL) == 0 &&
-	     next > at;
+	     next > at + header_size;
 	     at = next) {
 		struct entry_range key = { .entry = at + header_size };
 		Dwarf_Die unit;
