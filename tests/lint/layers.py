@@ -18,7 +18,8 @@ USES: dict[str, list[str]] = {
     "sandbox": ["runtime", "process"],
     "pipeline": ["capture", "sandbox", "profile"],
     "service": ["pipeline", "history", "view"],
-    "cli": ["service"],
+    "doctor": ["capture", "runtime", "profile"],
+    "cli": ["service", "doctor"],
 }
 INCLUDE = re.compile(r'\s*#\s*include\s+"([^"/]+)/')
 
