@@ -1,12 +1,12 @@
 # bash completion for flamed. Commands and options come from --help, so they are never stale.
 # shellcheck shell=bash disable=SC2207
 
-# Completes the value of an option from its name and from what --help calls the value.
+# Completes the value of an option from its name, and its value and text in --help.
 _flamed_value() {
-	local option=$1 value=$2 words=
+	local option=$1 value=$2 text=$3 words=
 	case $option:$value in
-	--format:*) words='svg folded pprof' ;;
-	--sort:*) words='self total' ;;
+	--format:*) words=${text//,/} words=${words/ or / } ;;
+	*:[[:lower:]]*\|*) words=${value//|/ } ;;
 	--group-by:*) words='comm pid thread exe script cgroup unit container pod namespace host' ;;
 	--comm:*) words=$(ps -eo comm= 2>/dev/null) ;;
 	--unit:*)
@@ -46,12 +46,12 @@ _flamed() {
 		fi
 	done
 
-	local line options=--help pattern='^  +((-.), )?(--[a-z-]+)( ([^ ]+))?  '
+	local line options=--help pattern='^  +((-.), )?(--[a-z-]+)( ([^ ]+))?  +(.*)'
 	while IFS= read -r line; do
 		[[ $line =~ $pattern ]] || continue
 		local letter=${BASH_REMATCH[2]} option=${BASH_REMATCH[3]} value=${BASH_REMATCH[5]}
 		if [[ -n $value && ($prev = "$option" || $prev = "$letter") ]]; then
-			_flamed_value "$option" "$value"
+			_flamed_value "$option" "$value" "${BASH_REMATCH[6]}"
 			return
 		fi
 		options+=" $option"

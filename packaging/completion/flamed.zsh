@@ -28,8 +28,8 @@ for line in ${(f)"$($program $command --help 2>/dev/null)"}; do
   [[ $line =~ '^  +((-.), )?(--[a-z-]+)( ([^ ]+))?  +(.*)' ]] || continue
   letter=$match[2] option=$match[3] value=$match[5] text=${${match[6]//\[/\\[}//\]/\\]}
   case $option:$value in
-    --format:*) action='(svg folded pprof)' ;;
-    --sort:*) action='(self total)' ;;
+    --format:*) action="(${${text//,/}/ or / })" ;;
+    *:[[:lower:]]*\|*) action="(${value//\|/ })" ;;
     --group-by:*) action='(comm pid thread exe script cgroup unit container pod namespace host)' ;;
     --comm:*) action='_process_names -a -t' ;;
     --unit:*) action='{compadd -- ${${(f)"$(systemctl list-units --plain --no-legend --type=service,scope 2>/dev/null)"}%% *}}' ;;

@@ -1,0 +1,339 @@
+flamed(1)
+
+# NAME
+
+flamed - profile every process on a Linux host, with whole stacks
+
+# SYNOPSIS
+
+*flamed* _COMMAND_ [_OPTION_...]
+
+*flamed* [_COMMAND_] *--help*
+
+*flamed --version*
+
+# DESCRIPTION
+
+*flamed* samples every CPU with BPF. It unwinds stacks without frame pointers,
+through the kernel, native code and Python, and writes flame graphs, collapsed
+stacks and pprof files. As a service it keeps days of history on the host.
+
+Results go to standard output, and messages to standard error. Options are never
+abbreviated.
+
+A _TIME_ is 500ms, 10s, 5m, 2h or 7d; a bare number is seconds. A _WHEN_ is 10m
+(ago), 03:12 (its latest past occurrence), '2026-12-25 03:12', an RFC 3339 time,
+or @ and a Unix time. Times are local.
+
+# COMMANDS
+
+## flamed record
+
+*flamed record* [_SELECT_] [_SAMPLING_] [*-d* _TIME_] [_OUTPUT_] [*--* _PROGRAM_...]
+
+Profiles every process, those selected, or a program and its descendants, until
+the time is up, they exit, or a signal arrives. It needs root; given a program,
+it starts that as you and raises only the sampler through *sudo*(8). Under sudo,
+the program runs as the caller, who also owns the outputs.
+
+*-d*, *--duration* _TIME_
+	Stop after this long, and end the program.
+
+## flamed daemon
+
+*flamed daemon* [_SELECT_] [_OPTION_...]
+
+Samples all the time, keeps a history, and answers on a socket. It stays in the
+foreground. SIGHUP reloads the settings, and SIGTERM saves the open interval.
+
+*-c*, *--config* _FILE_
+	Read this file, and conf.d beside it.
+
+*--check-config*
+	Check the settings, print them, and stop.
+
+Each setting in *flamed.conf*(5) is also an option, which overrides the file:
+*--max-age 30d*. *-F* stands for *--frequency*, and a setting that is yes or no
+takes no value.
+
+## flamed snapshot
+
+*flamed snapshot* [_SELECT_] [_RANGE_] [_OPTION_...] [_OUTPUT_]
+
+Asks the daemon for the last minute, a past range, or the time to come. It is
+open to root and the group *flamed*.
+
+*-d*, *--duration* _TIME_
+	The time to come, rather than the last minute.
+
+*-F*, *--frequency* _HZ_
+	With *-d*, sample at this rate. The history keeps its own.
+
+*--max-stacks* _N_
+	Drop detail beyond this many distinct stacks. Totals are kept.
+
+*--socket* _PATH_
+	The daemon's socket.
+
+## flamed status
+
+*flamed status* [_OPTION_...]
+
+Shows the daemon's rates, losses, truncation and cost, and the history's span.
+
+*--socket* _PATH_
+	The daemon's socket.
+
+*--json*
+	Print everything, for a script.
+
+## flamed top
+
+*flamed top* [_SELECT_] [_OPTION_...]
+
+Shows the hottest processes and functions live, from the daemon. Enter goes down
+from a process to its functions and their callers, and q quits.
+
+*--socket* _PATH_
+	The daemon's socket.
+
+## flamed report
+
+*flamed report* [_FILE_...] [_SELECT_] [_RANGE_] [_INPUT_] [_VIEW_] [_OPTION_...] [_OUTPUT_]
+
+Prints where a profile's time went, or converts it. A _FILE_ is a pprof or
+collapsed file, *-* for standard input, or a daemon's output directory. Several
+are merged; the default is flamed.pb.gz.
+
+*--group-by* _LABEL_
+	Totals by process, binary, unit, container or another label.
+
+*--callers* _REGEX_
+	What calls the functions that match.
+
+*--callees* _REGEX_
+	What they call.
+
+*--annotate* _REGEX_
+	Their source, with each line's share.
+
+*--source-dir* _DIR_
+	Look for that source here first. Repeatable.
+
+## flamed diff
+
+*flamed diff* [_BEFORE_ _AFTER_] [_SELECT_] [_INPUT_] [_VIEW_] [_OPTION_...] [_OUTPUT_]
+
+Compares two profiles, by default flamed.pb.gz.old and flamed.pb.gz, or two time
+ranges. *-o* _FILE.svg_ draws a differential flame graph.
+
+*--before* _WHEN..WHEN_
+	The first range, of the daemon's history or of one output directory.
+
+*--after* _WHEN..WHEN_
+	The second range.
+
+*--socket* _PATH_
+	The daemon to ask for the ranges.
+
+*--shares*
+	Compare shares of each total in place of time.
+
+*--fail-above* _PERCENT_
+	Exit with 3 if the total time grew by more than this.
+
+## flamed doctor
+
+*flamed doctor* [_OPTION_...] [_SAMPLING_]
+
+Checks the kernel, BTF, privileges, sysctls and the daemon, and names the fix
+for each fault. It exits with 1 if nothing can be profiled.
+
+*-p*, *--pid* _PID_
+	Also record this process, and say why its stacks or names are poor.
+
+*-d*, *--duration* _TIME_
+	Record it for this long. The default is 2s.
+
+*--socket* _PATH_
+	Require a daemon to answer here.
+
+# SHARED OPTIONS
+
+## SELECT
+
+A repeated option means "or", and different options mean "and".
+
+*-p*, *--pid* _PID[,PID]_
+	These processes. While recording, their descendants too.
+
+*--comm* _GLOB_
+	Processes with this name.
+
+*--unit* _GLOB_
+	This systemd unit.
+
+*--cgroup* _GLOB_
+	This cgroup and those below it.
+
+*--container* _GLOB_
+	This container, by name or id.
+
+*--pod* _GLOB_
+	This Kubernetes pod.
+
+*--namespace* _GLOB_
+	This Kubernetes namespace.
+
+*--where* _KEY=GLOB_
+	Samples with this label, such as exe, script, thread or host.
+
+## SAMPLING
+
+*-F*, *--frequency* _HZ_
+	Samples a second on each CPU. The default is 997.
+
+*--event* _cpu_
+	What to sample.
+
+*--cpus* _LIST_
+	As in 0-3,8. The default is all but isolated and nohz_full CPUs.
+
+*--no-inline*
+	Do not read DWARF: no inlined frames, and no lines for native code.
+
+*--interpreter-frames*
+	Keep CPython's own frames between Python frames.
+
+*--debug-dir* _DIR_
+	Look here for debug files, before /usr/lib/debug. Repeatable.
+
+*--allow-unsafe-kernel*
+	Sample Linux 5.19 to 6.1.35 or 6.2 to 6.3.9, which sampling can lock up.
+
+## RANGE
+
+*--since* _WHEN_
+	From this time.
+
+*--until* _WHEN_
+	Up to, and not including, this time.
+
+## INPUT
+
+*--sample-type* _NAME_
+	Which of a pprof file's values to count, such as alloc_space.
+
+*--first-frame* _WHAT_
+	Whether collapsed lines start with a *comm* or a *function*. The default is
+	to guess.
+
+*--debug-dir* _DIR_
+	Name native frames from the debug files in this folder. Repeatable.
+
+*--debuginfod* _URL_
+	Fetch missing debug files from this server.
+
+## VIEW
+
+*--sort* _self|total_
+	The column that orders the rows.
+
+*--limit* _N_
+	Show at most this many rows; 0 shows all.
+
+*--focus* _REGEX_
+	Keep only stacks with a frame that matches.
+
+*--ignore* _REGEX_
+	Drop stacks with a frame that matches.
+
+*--python-only*
+	Count native code towards the Python function that called it.
+
+*--json*
+	Print JSON in place of tables.
+
+## OUTPUT
+
+Without *-o*, *record* and *snapshot* write flamed.svg and flamed.pb.gz, and
+keep the previous profile as flamed.pb.gz.old.
+
+*-o*, *--output* _FILE_
+	Write this file, in its extension's format: .svg; .folded
+	or .collapsed; .pb.gz or .pprof; .pstats or .stats; .speedscope.json. *-* is
+	standard output. Repeatable.
+
+*--format* _NAME_
+	svg, folded, pprof, pstats or speedscope.
+
+*--line-numbers*
+	Give each source line a frame of its own.
+
+*--threads*
+	Show each thread under its process.
+
+*--reverse*
+	Merge the flame graph's stacks from the leaf.
+
+*--inverted*
+	Hang the flame graph from the top, as an icicle.
+
+*--title* _TEXT_
+	The flame graph's title.
+
+*--width* _PIXELS_
+	A fixed width. The default is to fit the window.
+
+*--min-width* _PIXELS|N%_
+	Leave out narrower frames.
+
+# EXIT STATUS
+
+0 for success, 1 for a failure, 2 for a wrong call, and 3 for a failed *diff*
+gate. Given a program, *record* passes on its status.
+
+# ENVIRONMENT
+
+*FLAMED_SOCKET*
+	The daemon's socket, where *--socket* is not given.
+
+*FLAMED_DEBUG*
+	If set, print counters and the reasons why files could not be read.
+
+*NO_COLOR*
+	If set, tables have no colour.
+
+*TZ*
+	The time zone in which times are read and shown.
+
+# FILES
+
+_/etc/flamed/flamed.conf_, _/etc/flamed/conf.d/_
+	The daemon's settings.
+
+_/var/lib/flamed/_
+	The history, and a flame graph of the last interval in latest.svg.
+
+_/run/flamed/flamed.sock_
+	The daemon's socket.
+
+# EXAMPLES
+
+Draw ten seconds of the whole host:
+
+	sudo flamed record -d 10 -o all.svg
+
+Profile a command before and after a change:
+
+	flamed record -- python3 job.py++
+flamed record -- python3 job.py++
+flamed diff
+
+See what a service did in the night:
+
+	flamed snapshot --since 03:10 --until 03:15 --unit api.service
+
+# SEE ALSO
+
+*flamed.conf*(5), *perf*(1), and the pages in _/usr/share/doc/flamed/docs/_.
