@@ -23,6 +23,13 @@ def count_check(output: str) -> Counter[str]:
     return counts
 
 
+def count_fuzzers(output: str) -> Counter[str]:
+    return Counter(
+        passed=len(re.findall(r"^fuzz_\w+: Done \d+ runs", output, re.M)),
+        failed=len(re.findall(r"brief-fuzz-\w+\] Error", output)),
+    )
+
+
 def count_closing_line(output: str) -> Counter[str]:
     """Reads the last line in the style of pytest's `3 passed, 1 error in 2.1s`."""
     lines = re.findall(r"^(?:=+ |\w+: )?\d+ (?:passed|failed|skipped|error).*", output, re.M)
@@ -43,7 +50,7 @@ class Stage:
 
 LINT = Stage("lint", "lint", count_closing_line)
 UNIT = Stage("unit", "test-unit", count_check)
-FUZZ = Stage("fuzz", "test-fuzz", count_closing_line)
+FUZZ = Stage("fuzz", "test-fuzz", count_fuzzers)
 VM = Stage("vm", "test-vm", count_closing_line, needs_root=True)
 SYSTEM = Stage("system", "test-system", count_closing_line, needs_root=True)
 STAGES = [LINT, UNIT, FUZZ, VM, SYSTEM]

@@ -14,6 +14,9 @@ from vm.guest import Guest
 from vm.image import get_image
 from vm.kernels import SERIES, Kernel, Unavailable, get_kernel
 
+# Nothing runs on CPUs 2 and 3 unless a test puts it there.
+CPU_ARGUMENTS = ["isolcpus=2", "nohz_full=3", "systemd.cpu_affinity=0,1"]
+
 
 @pytest.fixture(scope="session")
 def package() -> Path:
@@ -54,7 +57,7 @@ def guest(
     except Unavailable as reason:
         pytest.skip(str(reason))
     scratch = tmp_path_factory.mktemp("guest")
-    with Guest(kernel, disk, scratch, "isolcpus=2 nohz_full=3", cpus=4) as booted:
+    with Guest(kernel, disk, scratch, *CPU_ARGUMENTS, cpus=4) as booted:
         assert booted.output("uname -r").startswith(f"{request.param}.")
         for program in programs:
             booted.put(program, f"/opt/{program.name}")
