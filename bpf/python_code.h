@@ -209,8 +209,55 @@ static __always_inline struct python_code *python_recent_code(struct python_scra
 	return &py->recent[(address * 0x9e3779b97f4a7c15 >> 32) % PYTHON_RECENT_CODES];
 }
 
+/*
+ * Stands for this code object alone, and is far cheaper to come by than its contents. 0 unless the
+ * interpreter has given it a serial number: to all code from 3.12 on, to hot functions in 3.11.
+ */
+static __always_inline __u64 python_code_identity(const struct python_scratch *py, __u64 address,
+						  __u64 function)
+{
+	const struct python_layout *layout = &py->layout;
+	__u32 version = 0;
+	if (layout->code_version)
+		version = python_u32(py->code_copy, layout->code_version);
+	else if (layout->function_version)
+		python_read(&version, sizeof(version), function + layout->function_version);
+	/* Each interpreter counts for itself. */
+	if (!version || (py->stack.flags & PYTHON_STACK_SUBINTERPRETERS))
+		return 0;
+
+	__u64 hash = python_mix(py->process_key, py->settings.epoch << 32 | version);
+	hash = python_mix(hash, python_u64(py->code_copy, layout->code_name));
+	hash = python_mix(hash, python_u64(py->code_copy, layout->code_lines));
+	return python_mix(hash, address) | 1;
+}
+
+/* The id of the code object in code_copy, which the daemon has then been sent. 0 if unreadable. */
+static __always_inline __u64 python_code_id(struct python_scratch *py, __u64 address,
+					    __u64 function)
+{
+	__u64 identity = python_code_identity(py, address, function);
+	__u32 key = (identity >> 32) % PYTHON_KNOWN_CODES;
+	struct python_known_code *known =
+		identity ? bpf_map_lookup_elem(&python_known, &key) : NULL;
+	__u64 id = known ? SHARED_READ(known->id) : 0;
+	if (known && (id ^ known->check) == identity)
+		return id;
+
+	id = python_copy_file();
+	if (id)
+		id = python_copy_name(id);
+	if (!id)
+		return 0;
+	id = python_hash_lines(id, address) | 1;
+	python_send_once(id);
+	if (known && !py->ring_full)
+		*known = (struct python_known_code){ id, id ^ identity };
+	return id;
+}
+
 /* Makes python_recent_code() describe the code object. Returns 0, or -1 if it is none. */
-__noinline int python_load_code(__u64 address)
+__noinline int python_load_code(__u64 address, __u64 function)
 {
 	struct python_scratch *py = python_state();
 	if (!py || !address)
@@ -228,14 +275,6 @@ __noinline int python_load_code(__u64 address)
 	code->instructions = python_u32(py->code_copy, layout->object_size);
 	code->first_traceable = python_u32(py->code_copy, layout->code_first_traceable);
 	code->bytecode_copies = python_u64(py->code_copy, layout->code_bytecode_copies);
-	code->id = 0;
-
-	__u64 hash = python_copy_file();
-	if (hash)
-		hash = python_copy_name(hash);
-	if (hash) {
-		code->id = python_hash_lines(hash, address) | 1;
-		python_send_once(code->id);
-	}
+	code->id = python_code_id(py, address, function);
 	return 0;
 }

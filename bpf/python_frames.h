@@ -25,37 +25,36 @@ static __always_inline void python_anchor(struct python_scratch *py, __u64 addre
 }
 
 /* Negative before the first instruction. */
-static __always_inline __s64 python_instruction(const struct python_scratch *py,
+static __always_inline __s64 python_instruction(const struct python_scratch *py, const __u8 *frame,
 						const struct python_code *code)
 {
 	const struct python_layout *layout = &py->layout;
 	if (layout->frame_style == PYTHON_FRAME_OBJECTS)
-		return (__s64)(__s32)python_u32(py->frame_copy, layout->frame_instruction) *
+		return (__s64)(__s32)python_u32(frame, layout->frame_instruction) *
 			       layout->lasti_unit >>
 		       1;
 
 	__u64 bytecode = code->address + layout->code_size;
-	__u32 copy = python_u32(py->frame_copy, layout->frame_bytecode_copy);
+	__u32 copy = python_u32(frame, layout->frame_bytecode_copy);
 	if (layout->frame_bytecode_copy && copy)
 		bytecode = python_read_word(code->bytecode_copies + (1ull + copy) * sizeof(__u64));
 
-	__s64 place =
-		(__s64)(python_u64(py->frame_copy, layout->frame_instruction) - bytecode) >> 1;
+	__s64 place = (__s64)(python_u64(frame, layout->frame_instruction) - bytecode) >> 1;
 	return place < -1 || place >= code->instructions ? PYTHON_NO_INSTRUCTION : place;
 }
 
-/* Adds the frame in frame_copy, unless Python's own tracebacks would leave it out. */
-static __always_inline int python_add_frame(struct python_scratch *py)
+/* Adds a frame, unless Python's own tracebacks would leave it out. */
+static __always_inline int python_add_frame(struct python_scratch *py, const __u8 *frame)
 {
 	const struct python_layout *layout = &py->layout;
-	__u64 address = PYTHON_UNTAGGED(python_u64(py->frame_copy, layout->frame_code));
-	if (python_load_code(address) || py->ring_full)
+	__u64 address = PYTHON_UNTAGGED(python_u64(frame, layout->frame_code));
+	if (python_load_code(address, python_u64(frame, layout->frame_function)) || py->ring_full)
 		return PYTHON_STOP;
 
 	const struct python_code *code = python_recent_code(py, address);
-	__s64 place = python_instruction(py, code);
+	__s64 place = python_instruction(py, frame, code);
 	if (layout->frame_style != PYTHON_FRAME_OBJECTS && place < (__s64)code->first_traceable &&
-	    py->frame_copy[layout->frame_owner] != PYTHON_OWNER_GENERATOR)
+	    py->last_owner != PYTHON_OWNER_GENERATOR)
 		return PYTHON_GO_ON;
 
 	__u64 count = py->stack.frame_count;
@@ -80,6 +79,24 @@ static __always_inline void python_enter_cframe(struct python_scratch *py, __u64
 		py->outer_cframe ? python_read_word(py->outer_cframe + py->layout.cframe_frame) : 0;
 }
 
+/* Each read is dear. Where frames lie close together, their callers come along in the same one. */
+static __always_inline const __u8 *python_copy_frame(struct python_scratch *py)
+{
+	__u64 start = py->frame, end = start + py->layout.frame_size;
+	if (start < py->window_start || end > py->window_end) {
+		if (py->layout.frame_style != PYTHON_FRAME_OBJECTS &&
+		    py->last_frame - start < PYTHON_WINDOW_BYTES / 2)
+			start -= python_at_most(start % STACK_PAGE_SIZE, PYTHON_WINDOW_BYTES);
+		py->window_end = 0;
+		if (python_read(py->window, python_at_most(end - start, sizeof(py->window)), start))
+			return NULL;
+		py->window_start = start;
+		py->window_end = end;
+	}
+	py->last_frame = py->frame;
+	return py->window + python_at_most(py->frame - py->window_start, PYTHON_WINDOW_BYTES);
+}
+
 static long python_frame_step(__u32 index, void *unused)
 {
 	struct python_scratch *py = python_state();
@@ -87,28 +104,33 @@ static long python_frame_step(__u32 index, void *unused)
 		return PYTHON_STOP;
 
 	const struct python_layout *layout = &py->layout;
-	if (py->cframe && py->frame == py->boundary) {
+	if (py->frame && py->frame == py->boundary) {
 		python_anchor(py, py->cframe);
-		if (py->frame) {
-			python_enter_cframe(py, py->outer_cframe);
-			return PYTHON_GO_ON;
-		}
+		python_enter_cframe(py, py->outer_cframe);
+		return PYTHON_GO_ON;
 	}
 	if (!py->frame) {
-		py->chain_ended = !py->boundary;
+		/* A generator is unlinked from its caller just before it stops being the top frame.
+		 */
+		py->chain_ended = !py->boundary && (!layout->entry_frames ||
+						    py->last_owner >= PYTHON_OWNER_FIRST_INTERNAL);
+		if (py->chain_ended && py->cframe)
+			python_anchor(py, py->cframe);
 		return PYTHON_STOP;
 	}
-	if (python_read(py->frame_copy, layout->frame_size, py->frame))
+	const __u8 *frame = python_copy_frame(py);
+	if (!frame)
 		return PYTHON_STOP;
 
+	py->last_owner = frame[layout->frame_owner];
 	if (layout->frame_style == PYTHON_FRAME_OBJECTS ||
-	    py->frame_copy[layout->frame_owner] < PYTHON_OWNER_FIRST_INTERNAL) {
-		if (python_add_frame(py) != PYTHON_GO_ON)
+	    py->last_owner < PYTHON_OWNER_FIRST_INTERNAL) {
+		if (python_add_frame(py, frame) != PYTHON_GO_ON)
 			return PYTHON_STOP;
 	} else if (layout->frame_style == PYTHON_ENTRY_FRAMES) {
 		python_anchor(py, py->frame);
 	}
-	py->frame = python_u64(py->frame_copy, layout->frame_previous);
+	py->frame = python_u64(frame, layout->frame_previous);
 	return PYTHON_GO_ON;
 }
 
@@ -118,6 +140,8 @@ static __always_inline void python_walk_from(struct python_scratch *py, __u64 to
 	py->stack.frame_count = py->chain_start;
 	py->chain_ended = py->calls_ended = 0;
 	py->cframe = py->outer_cframe = py->boundary = 0;
+	py->last_owner = PYTHON_OWNER_FIRST_INTERNAL;
+	py->last_frame = py->window_end = 0;
 	py->frame = top;
 	if (py->layout.frame_style == PYTHON_CFRAMES) {
 		py->frame = python_read_word(top + py->layout.cframe_frame);
@@ -140,13 +164,10 @@ __noinline int python_walk_thread(__u64 thread)
 	/* A new _PyCFrame is linked in before it is filled, so it may point anywhere for a moment.
 	 */
 	if (!py->chain_ended && !py->calls_ended && py->outer_cframe &&
-	    py->stack.frame_count < PYTHON_MAX_FRAMES)
+	    py->stack.frame_count < PYTHON_MAX_FRAMES) {
+		py->stack.flags |= PYTHON_STACK_HEADLESS;
 		python_walk_from(py, py->outer_cframe);
-
-	/* A generator may be unlinked from its caller just before it stops being the top frame. */
-	if (py->layout.frame_style == PYTHON_ENTRY_FRAMES && !py->calls_ended &&
-	    py->stack.frame_count > py->chain_start)
-		py->chain_ended = 0;
+	}
 
 	if (!py->chain_ended && py->chain_start)
 		py->stack.frame_count = py->chain_start;

@@ -7,7 +7,9 @@
 
 #define PYTHON_SENT_SETS 8192
 #define PYTHON_SENT_WAYS 4
+#define PYTHON_KNOWN_CODES 16384
 #define PYTHON_RECENT_CODES 16
+#define PYTHON_WINDOW_BYTES 1024
 #define PYTHON_SPECIFIC_WORDS 64
 #define PYTHON_MAX_THREAD_STATES 4 /* of one thread, in as many interpreters */
 /* Any offset of a layout is within such a copy, with room for the member itself. */
@@ -48,13 +50,16 @@ struct python_scratch {
 	__u32 calls_ended;
 	__u32 frame_flags;
 	__u32 chain_ended;
+	__u32 last_owner;
+	__u64 last_frame;
+	__u64 window_start, window_end; /* the addresses that `window` holds */
 
 	/* What this sample has read. The process cannot free it meanwhile: its frames hold it. */
 	__u64 code_type;
 	__u64 file_object, file_hash;
 	struct python_code recent[PYTHON_RECENT_CODES];
 
-	__u8 frame_copy[PYTHON_COPY_BYTES] __attribute__((aligned(8)));
+	__u8 window[PYTHON_WINDOW_BYTES + PYTHON_COPY_BYTES] __attribute__((aligned(8)));
 	__u8 code_copy[PYTHON_COPY_BYTES];
 	__u8 object_copy[PYTHON_COPY_BYTES];
 
@@ -104,6 +109,19 @@ struct {
 	__type(key, __u32);
 	__type(value, struct python_sent_set);
 } python_sent SEC(".maps");
+
+/* The ids of code objects that were sent, by their identity: see python_code_identity(). */
+struct python_known_code {
+	__u64 id;
+	__u64 check; /* id ^ identity, so that two CPUs that write at once leave no false pair */
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, PYTHON_KNOWN_CODES);
+	__type(key, __u32);
+	__type(value, struct python_known_code);
+} python_known SEC(".maps");
 
 static __always_inline struct python_scratch *python_state(void)
 {

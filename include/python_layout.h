@@ -47,6 +47,8 @@ struct python_layout {
 	__u8 frame_instruction; /* f_lasti in a frame object, or else a pointer */
 	__u8 lasti_unit; /* the bytes that f_lasti counts in */
 	__u8 frame_bytecode_copy; /* which of code_bytecode_copies it runs */
+	__u8 frame_function, function_version; /* in place of code_version */
+	__u8 entry_frames; /* a flag: each call of the eval loop starts with an internal frame */
 
 	__u8 code_size; /* enough to hold the members below; the bytecode follows, if it is inline
 			 */

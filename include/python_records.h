@@ -54,6 +54,7 @@ enum python_stack_flag {
 	PYTHON_STACK_CUT = 1, /* outer frames are missing */
 	PYTHON_STACK_UNANCHORED = 2, /* each frame is one call of the eval loop */
 	PYTHON_STACK_SUBINTERPRETERS = 4, /* the process has several interpreters */
+	PYTHON_STACK_HEADLESS = 8, /* the frames of the eval loop's innermost call are missing */
 };
 
 /* RECORD_PYTHON_STACK. Followed by each thread state's frames, innermost first, foreign ones last.

@@ -197,8 +197,9 @@ static void hide_interpreter(struct weave *weave)
 
 	/* A call that has no Python frame yet is still its caller's work. */
 	size_t starting = next_eval(weave, 0);
+	uint32_t frames_may_lack = PYTHON_STACK_SUBINTERPRETERS | PYTHON_STACK_HEADLESS;
 	if (starting < inner && next_eval(weave, starting + 1) >= inner &&
-	    !(weave->input->python->flags & PYTHON_STACK_SUBINTERPRETERS)) {
+	    !(weave->input->python->flags & frames_may_lack)) {
 		weave->hidden[starting] = true;
 		inner = starting;
 	}

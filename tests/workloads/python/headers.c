@@ -113,6 +113,10 @@ static void show_code(const struct python_layout *layout)
 	MEMBER(code_first_line, PyCodeObject, co_firstlineno);
 #if PY_MINOR_VERSION >= 12
 	MEMBER(code_version, PyCodeObject, co_version);
+	SHOW(layout->entry_frames, FRAME_OWNED_BY_CSTACK >= PYTHON_OWNER_FIRST_INTERNAL);
+#elif PY_MINOR_VERSION == 11
+	MEMBER(frame_function, _PyInterpreterFrame, f_func);
+	MEMBER(function_version, PyFunctionObject, func_version);
 #endif
 #if PY_MINOR_VERSION >= 11
 	MEMBER(code_size, PyCodeObject, co_code_adaptive);
