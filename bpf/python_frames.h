@@ -43,7 +43,7 @@ static __always_inline __s64 python_instruction(const struct python_scratch *py,
 	return place < -1 || place >= code->instructions ? PYTHON_NO_INSTRUCTION : place;
 }
 
-/* Adds a frame, unless Python's own tracebacks would leave it out. */
+/* Adds a frame, unless it is in the preamble that tracebacks hide: cells, or making a generator. */
 static __always_inline int python_add_frame(struct python_scratch *py, const __u8 *frame)
 {
 	const struct python_layout *layout = &py->layout;
@@ -53,8 +53,8 @@ static __always_inline int python_add_frame(struct python_scratch *py, const __u
 
 	const struct python_code *code = python_recent_code(py, address);
 	__s64 place = python_instruction(py, frame, code);
-	if (layout->frame_style != PYTHON_FRAME_OBJECTS && place < (__s64)code->first_traceable &&
-	    py->last_owner != PYTHON_OWNER_GENERATOR)
+	if (layout->frame_style != PYTHON_FRAME_OBJECTS && code->first_traceable &&
+	    place < (__s64)code->first_traceable && py->last_owner != PYTHON_OWNER_GENERATOR)
 		return PYTHON_GO_ON;
 
 	__u64 count = py->stack.frame_count;
@@ -97,6 +97,16 @@ static __always_inline const __u8 *python_copy_frame(struct python_scratch *py)
 	return py->window + python_at_most(py->frame - py->window_start, PYTHON_WINDOW_BYTES);
 }
 
+/* Links that are not yet set may lead back into the chain. This is Brent's test. */
+static __always_inline bool python_is_in_cycle(struct python_scratch *py, __u32 step)
+{
+	if (py->frame == py->marked_frame)
+		return true;
+	if (!(step & (step + 1)))
+		py->marked_frame = py->frame;
+	return false;
+}
+
 static long python_frame_step(__u32 index, void *unused)
 {
 	struct python_scratch *py = python_state();
@@ -116,6 +126,10 @@ static long python_frame_step(__u32 index, void *unused)
 						    py->last_owner >= PYTHON_OWNER_FIRST_INTERNAL);
 		if (py->chain_ended && py->cframe)
 			python_anchor(py, py->cframe);
+		return PYTHON_STOP;
+	}
+	if (python_is_in_cycle(py, index)) {
+		py->stack.frame_count = py->chain_start;
 		return PYTHON_STOP;
 	}
 	const __u8 *frame = python_copy_frame(py);
@@ -141,7 +155,7 @@ static __always_inline void python_walk_from(struct python_scratch *py, __u64 to
 	py->chain_ended = py->calls_ended = 0;
 	py->cframe = py->outer_cframe = py->boundary = 0;
 	py->last_owner = PYTHON_OWNER_FIRST_INTERNAL;
-	py->last_frame = py->window_end = 0;
+	py->last_frame = py->marked_frame = py->window_end = 0;
 	py->frame = top;
 	if (py->layout.frame_style == PYTHON_CFRAMES) {
 		py->frame = python_read_word(top + py->layout.cframe_frame);

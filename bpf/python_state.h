@@ -51,7 +51,7 @@ struct python_scratch {
 	__u32 frame_flags;
 	__u32 chain_ended;
 	__u32 last_owner;
-	__u64 last_frame;
+	__u64 last_frame, marked_frame;
 	__u64 window_start, window_end; /* the addresses that `window` holds */
 
 	/* What this sample has read. The process cannot free it meanwhile: its frames hold it. */

@@ -163,6 +163,15 @@ static void place_together(struct weave *weave, size_t own, size_t evals)
 		weave->hidden[native] = true;
 }
 
+/* A call of the eval loop that is starting or ending has no Python frame, and calls little. */
+static bool may_lack_frame(const struct weave *weave, size_t eval)
+{
+	if (eval <= 1)
+		return true;
+	const char *callee = weave->input->native[eval - 1].name;
+	return callee && text_starts_with(callee, "_Py_Check");
+}
+
 static void place_by_counting(struct weave *weave)
 {
 	uint32_t flags = weave->input->python->flags;
@@ -170,8 +179,7 @@ static void place_by_counting(struct weave *weave)
 	for (size_t native = 0; native < weave->natives; native++)
 		evals += is_eval(weave, native);
 
-	/* A call that is starting or ending has no Python frame, and calls only small helpers. */
-	size_t spare = next_eval(weave, 0) <= 1;
+	size_t spare = may_lack_frame(weave, next_eval(weave, 0));
 	bool countable = weave->input->native_whole && !(flags & PYTHON_STACK_CUT);
 
 	if (countable && evals >= weave->pythons && evals <= weave->pythons + spare) {

@@ -22,7 +22,7 @@ import sys, sysconfig
 print("%d.%d" % sys.version_info[:2] + ("t" if "t" in sys.abiflags else ""))
 print(sys.executable, sys.base_prefix, sysconfig.get_path("include"), sep="\\n")
 """
-_FRAME = re.compile(r"(.*) \((.*?)(?::(\d+))?\)")
+_FRAME = re.compile(r"(.*) \((.*\.py|<.*>)(?::(\d+))?\)")
 
 
 @dataclass(frozen=True)

@@ -148,6 +148,8 @@ static const struct weave_case {
 	  PYTHON_STACK_UNANCHORED },
 	{ EVAL " ? " EVAL " libffi " EVAL " main", "a b", "a libffi b main",
 	  PYTHON_STACK_UNANCHORED },
+	{ "PyErr_Occurred _Py_CheckFunctionResult " EVAL " ? " EVAL " main", "a",
+	  "PyErr_Occurred _Py_CheckFunctionResult a main", PYTHON_STACK_UNANCHORED },
 	{ "libm " EVAL " libffi " EVAL " libc", "a b c", "libm a b c", PYTHON_STACK_UNANCHORED,
 	  .native_cut = true },
 	{ "libm ? " EVAL " libgreenlet " EVAL " main", "a", "libm ? a libgreenlet " EVAL " main",

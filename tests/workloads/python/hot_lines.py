@@ -1,8 +1,7 @@
 """A recursive Fibonacci beside a factorial, or a Julia set, for as many seconds as is asked."""
 
+import signal
 import sys
-
-import phases
 
 
 def fib(n):
@@ -37,4 +36,8 @@ def julia():
             escape_time(complex(x / 20, y / 20), -0.62772 - 0.42193j)
 
 
-phases.repeat(globals()[sys.argv[1]], float(sys.argv[2]))
+# Asking for the CPU time in each round would let the scheduler fall into step with the rounds.
+signal.signal(signal.SIGPROF, lambda *_: sys.exit())
+signal.setitimer(signal.ITIMER_PROF, float(sys.argv[2]))
+while True:
+    globals()[sys.argv[1]]()
