@@ -12,8 +12,8 @@
 /* With this many unreadable lines, and fewer good ones, the rest is not worth reading. */
 #define HOPELESS_LINES 1000
 
-/* If this many rows all start with a function, we stop guessing, which saves copying the rest. */
-#define CONVINCING_ROWS 4096
+/* The guess at first frames is made after this many rows, which saves copying all the others. */
+#define VOTING_ROWS 4096
 
 struct reader {
 	struct profile *profile;
@@ -200,8 +200,13 @@ static int skip_line(struct reader *reader, struct span line)
 	return 0;
 }
 
-static void give_up_comms(struct reader *reader)
+static void settle_first_frame(struct reader *reader)
 {
+	if (reader->first_frame != FIRST_FRAME_GUESS)
+		return;
+	reader->first_frame = FIRST_FRAME_COMM;
+	if (first_frames_are_comms(reader->profile))
+		return;
 	AUTO_PTR(profile) with_comms = reader->profile;
 	reader->profile = first_frames_to_functions(with_comms);
 	reader->first_frame = FIRST_FRAME_FUNCTION;
@@ -228,12 +233,9 @@ static int read_line(struct reader *reader, struct span line)
 	if (r < 0)
 		return r;
 	struct profile_row row = intern_frames(reader);
-	size_t rows = reader->profile->rows.count;
 	profile_add(reader->profile, &row, values);
-	if (reader->first_frame == FIRST_FRAME_GUESS && rows < CONVINCING_ROWS &&
-	    reader->profile->rows.count == CONVINCING_ROWS &&
-	    first_frame_votes(reader->profile) == -CONVINCING_ROWS)
-		give_up_comms(reader);
+	if (reader->profile->rows.count == VOTING_ROWS)
+		settle_first_frame(reader);
 	if (profile_memory(reader->profile) + pool_memory(&reader->spellings) > LIMIT_PROFILE_BYTES)
 		return error_set(reader->error, -EFBIG,
 				 "its stacks take more than the limit of %" PRIu64 " MiB",
@@ -280,8 +282,7 @@ int collapsed_read(struct source *source, enum first_frame first_frame, struct p
 	if (r < 0)
 		return r;
 
-	if (reader.first_frame == FIRST_FRAME_GUESS && first_frame_votes(reader.profile) <= 0)
-		give_up_comms(&reader);
+	settle_first_frame(&reader);
 	*out = TAKE(reader.profile);
 	return 0;
 }

@@ -83,12 +83,12 @@ static int vote(const struct profile *profile, const struct profile_row *row)
 	return next == EVIDENCE_WEAK;
 }
 
-int64_t first_frame_votes(const struct profile *profile)
+bool first_frames_are_comms(const struct profile *profile)
 {
 	int64_t votes = 0;
 	vector_for_each (row, &profile->rows)
 		votes += vote(profile, row);
-	return votes;
+	return votes > 0;
 }
 
 struct profile *first_frames_to_functions(const struct profile *profile)

@@ -6,8 +6,7 @@
 
 #include "profile/profile.h"
 
-/* The rows that speak for a comm, less those that speak for a function. */
-int64_t first_frame_votes(const struct profile *profile);
+bool first_frames_are_comms(const struct profile *profile);
 
 /* A new profile in which each comm is its stack's outermost frame instead. */
 struct profile *first_frames_to_functions(const struct profile *profile);
