@@ -107,7 +107,7 @@ static void attach_debug_file(struct held_file *file)
 /* False, the first time that it is missing, with a description of it in `wanted`. */
 static bool attach_shared_file(struct held_file *file, struct buffer *wanted)
 {
-	char build_id[BUILD_ID_TEXT_SIZE];
+	char build_id[BUILD_ID_TEXT_SIZE], path[PATH_MAX];
 	if (file->has_shared || !binary_shared_debug_id(file->binary, build_id))
 		return true;
 	vector_for_each (parcel, &file->parcels)
@@ -117,7 +117,8 @@ static bool attach_shared_file(struct held_file *file, struct buffer *wanted)
 	if (file->has_shared || file->asked_for_shared)
 		return true;
 	file->asked_for_shared = true;
-	buffer_printf(wanted, "%s%c%s%c", build_id, 0, "", 0);
+	buffer_printf(wanted, "%s%c%s%c", build_id, 0,
+		      binary_shared_debug_path(file->binary, path) ? path : "", 0);
 	return false;
 }
 

@@ -3,14 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
+#include <sched.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/text.h"
 
+#define TURN_NS (300 * NS_PER_US)
 #define TIDY_INTERVAL_MS 3000
 
 static const struct role *const roles[] = { &role_opener, &role_binary_reader, &role_text_reader };
@@ -95,6 +96,26 @@ static void answer_requests(const struct role *role)
 	}
 }
 
+/*
+ * From Linux 6.12 on, a task that asks for short turns gets them sooner, and no more CPU time in
+ * all. On a crowded host that decides whether a short-lived process is still there.
+ */
+static void ask_for_short_turns(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime_ns, deadline_ns, period_ns;
+	} attributes = {};
+	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) < 0 ||
+	    attributes.policy != SCHED_OTHER)
+		return;
+	attributes.runtime_ns = TURN_NS;
+	syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 int serve(const char *role_name)
 {
 	const struct role *role = NULL;
@@ -106,6 +127,7 @@ int serve(const char *role_name)
 		return -EINVAL;
 
 	prctl(PR_SET_NAME, role->comm);
+	ask_for_short_turns();
 	struct error error = {};
 	int r = role->confine(&error);
 	AUTO(buffer) greeting = {};
