@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+
 from harness.paths import WORKLOADS
 from harness.processes import Word, run
 

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from harness.namespace import Namespace
 from harness.paths import WORKLOADS
 from harness.processes import Process, run, stat_fields, wait_until

@@ -12,7 +12,7 @@
 #include "inspecting.h"
 #include "unit.h"
 
-enum { FILE_ID = 7 };
+enum { FILE_ID = 7, CRASH_FLAGS = 0xdead };
 
 static struct inspecting test;
 static char directory[] = "/tmp/flamed-inspector-XXXXXX";
@@ -221,6 +221,29 @@ START_TEST(every_question_gets_one_answer_while_children_die)
 	}
 }
 
+/* Takes the real one's place in the readers, to crash on a file that asks for it. */
+void cpython_detect(struct binary *binary, struct cpython_build *build)
+{
+	if (elf64_getehdr(binary_elf(binary))->e_flags == CRASH_FLAGS)
+		__builtin_trap();
+}
+
+START_TEST(file_that_crashes_a_reader_harms_no_other_and_is_not_tried_again)
+{
+	copy_program(other_path);
+	AUTO_FD fd = open(other_path, O_WRONLY);
+	uint32_t flags = CRASH_FLAGS;
+	ck_assert_int_eq(pwrite(fd, &flags, sizeof(flags), offsetof(Elf64_Ehdr, e_flags)), 4);
+	struct file_sighting sighting = sighting_of(other_path, NULL, 0);
+
+	open_by_path();
+	for (int round = 0; round < 2; round++) {
+		ck_assert_int_eq(open_file(FILE_ID + 1, &sighting), -EBADMSG);
+		ck_assert_uint_eq(inspecting_gauge(&test, "sandbox.crashes"), 2);
+		expect_answers();
+	}
+}
+
 START_TEST(kernel_names_come_from_kallsyms_or_are_refused)
 {
 	AUTO_FILE kallsyms = fopen("/proc/kallsyms", "re");
@@ -255,5 +278,6 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, children_are_replaced, 0, 3);
 	tcase_add_test(tests, children_outlast_the_signals_that_end_a_recording);
 	tcase_add_test(tests, every_question_gets_one_answer_while_children_die);
+	tcase_add_test(tests, file_that_crashes_a_reader_harms_no_other_and_is_not_tried_again);
 	tcase_add_test(tests, kernel_names_come_from_kallsyms_or_are_refused);
 }
