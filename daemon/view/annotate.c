@@ -149,9 +149,7 @@ void annotate_print(const struct report *report, const struct printer *printer)
 		if (function->file)
 			printer_put(printer, INK_PLAIN, " (%s)",
 				    profile_string(profile, function->file));
-		printer_put(printer, INK_PLAIN, ": %s in total, %.2f%% of the profile\n",
-			    format_amount(&report->measure, (double)lines->total).text,
-			    percent_of((double)lines->total, (double)report->functions.total));
+		printer_put_total(printer, &report->measure, lines->total, report->functions.total);
 		if (last_sampled_line(lines))
 			print_lines(report, printer, lines, &source.file);
 		else

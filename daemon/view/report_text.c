@@ -72,9 +72,7 @@ static void print_calls(const struct report *report, const struct printer *print
 
 	printer_put(printer, INK_PLAIN, "\n%s of ", callers ? "Callers" : "Callees");
 	printer_put(printer, INK_BOLD, "%s", function->name);
-	printer_put(printer, INK_PLAIN, ": %s in total, %.2f%% of the profile\n",
-		    format_amount(measure, (double)function->total).text,
-		    percent_of((double)function->total, (double)report->functions.total));
+	printer_put_total(printer, measure, function->total, report->functions.total);
 	for (size_t i = 0; i < rows->count && i < report->options->limit; i++) {
 		printer_put_share(printer, measure, rows->items[i].total, function->total);
 		printer_put_name(printer, rows->items[i].name, rows->items[i].kind);

@@ -57,6 +57,15 @@ void printer_put_share_heading(const struct printer *printer, const struct measu
 		    heading);
 }
 
+void printer_put_total(const struct printer *printer, const struct measure *measure, int64_t value,
+		       int64_t whole)
+{
+	bool bare = measure->dimension == DIMENSION_COUNT && measure->ns == 0;
+	fprintf(printer->out, ": %s%s%s in total, %.2f%% of the profile\n",
+		format_amount(measure, (double)value).text, bare ? " " : "",
+		bare ? measure->unit : "", percent_of((double)value, (double)whole));
+}
+
 void printer_put_name(const struct printer *printer, const char *name, enum name_kind kind)
 {
 	static const enum ink inks[NAME_KIND_COUNT] = {

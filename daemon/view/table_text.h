@@ -25,6 +25,10 @@ void printer_put_share(const struct printer *printer, const struct measure *meas
 void printer_put_share_heading(const struct printer *printer, const struct measure *measure,
 			       int64_t whole, const char *heading);
 
+/* Ends a heading that named a function: ": 1.23 s in total, 45.60% of the profile". */
+void printer_put_total(const struct printer *printer, const struct measure *measure, int64_t value,
+		       int64_t whole);
+
 /* In the colour of its kind, and ends the line. */
 void printer_put_name(const struct printer *printer, const char *name, enum name_kind kind);
 
