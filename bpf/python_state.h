@@ -4,6 +4,7 @@
 #include "common.h"
 #include "python_layout.h"
 #include "python_records.h"
+#include "task_memory.h"
 
 #define PYTHON_SENT_SETS 8192
 #define PYTHON_SENT_WAYS 4
@@ -131,7 +132,7 @@ static __always_inline struct python_scratch *python_state(void)
 
 static __always_inline long python_read(void *to, __u32 size, __u64 address)
 {
-	return bpf_probe_read_user(to, size, (const void *)address);
+	return read_user(to, size, address);
 }
 
 /* 0 if it cannot be read. */
