@@ -19,7 +19,13 @@ struct weave {
 	bool hidden[SAMPLE_MAX_FRAMES + 1];
 };
 
-/* Parts of the names of the interpreter's functions that do no more than pass a call on. */
+/* Parts of the names of the functions that lead from a call in Python to the function called. */
+static const char *const dispatchers[] = {
+	"ectorcall",	  "call_function", "do_call_core", "Function_Call",
+	"cfunction_call", "MakeTpCall",	   "Object_Call",
+};
+
+/* Parts of the names of the functions that, between two Python frames, only pass a call on. */
 static const char *const plumbing[] = {
 	"call",		 "Call",	   "CALL",	    "Eval_",	      "_eval",
 	"run_mod",	 "slot_",	   "wrap_",	    "gen_send",	      "gen_iternext",
@@ -27,6 +33,14 @@ static const char *const plumbing[] = {
 	"PyObject_G",	 "PyObject_Set",   "PyObject_Rich", "do_richcompare", "PyObject_Lookup",
 	"py_trampoline", "_PyObject_Init", "binary_op",	    "PyNumber_",      "_PyForIter",
 };
+
+static bool contains_any(const char *name, const char *const *parts, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (strstr(name, parts[i]))
+			return true;
+	return false;
+}
 
 static bool in_interpreter(const struct weave *weave, size_t native)
 {
@@ -54,12 +68,16 @@ static bool is_plumbing(const struct weave *weave, size_t native)
 	const char *name = weave->input->native[native].name;
 	if (!in_interpreter(weave, native) || is_eval(weave, native))
 		return false;
-	if (!name)
-		return true;
-	for (size_t i = 0; i < ARRAY_SIZE(plumbing); i++)
-		if (strstr(name, plumbing[i]))
-			return true;
-	return false;
+	return !name || contains_any(name, plumbing, ARRAY_SIZE(plumbing));
+}
+
+/* In a tail-calling interpreter, each instruction is a function of its own. */
+static bool is_dispatcher(const struct weave *weave, size_t native)
+{
+	const char *name = weave->input->native[native].name;
+	return name && in_interpreter(weave, native) && !strstr(name, "Calloc") &&
+	       (text_starts_with(name, "_TAIL_CALL_") ||
+		contains_any(name, dispatchers, ARRAY_SIZE(dispatchers)));
 }
 
 /* The first call of the eval loop from `native` outwards, or `natives`. */
@@ -211,10 +229,9 @@ static void hide_interpreter(struct weave *weave)
 		weave->hidden[starting] = true;
 		inner = starting;
 	}
-	/* In a tail-calling interpreter, each instruction is a function of the eval loop. */
-	const char *callee = inner ? weave->input->native[inner - 1].name : NULL;
-	if (callee && text_starts_with(callee, "_TAIL_CALL_"))
-		weave->hidden[inner - 1] = true;
+	/* A call site uses these or not, as it is specialised, and that would split its samples. */
+	while (inner && is_dispatcher(weave, inner - 1))
+		weave->hidden[--inner] = true;
 
 	for (size_t native = inner; native < outer; native++)
 		weave->hidden[native] = weave->hidden[native] || is_plumbing(weave, native);

@@ -131,7 +131,8 @@ static const struct weave_case {
 	bool native_cut;
 } weave_cases[] = {
 	{ "libz PyObject_Call " EVAL " PyObject_Call builtin_sorted ? " EVAL " main", "a b2 c6",
-	  "libz PyObject_Call a b builtin_sorted c main" },
+	  "libz a b builtin_sorted c main" },
+	{ "_PyObject_Calloc " EVAL " main", "a1", "_PyObject_Calloc a main" },
 	/* A call that is starting, and a tail-calling interpreter. */
 	{ EVAL " PyObject_Call " EVAL " main", "a2", "a main" },
 	{ "libm _TAIL_CALL_CALL " EVAL " _TAIL_CALL_SEND " EVAL " main", "a2 b4", "libm a b main" },
