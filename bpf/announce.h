@@ -208,7 +208,8 @@ __noinline int announce_file(struct sample_scratch *scratch, __u32 index)
 	record->filesystem = BPF_CORE_READ(file, f_inode, i_sb, s_magic);
 	add_file_path(scratch, (__u64)file);
 	/* Another thread may have unmapped or changed the file since. */
-	if (identify_file(file, &record->identity) == file_id && send_announcement(scratch)) {
+	if (identify_file(scratch, file, &record->identity) == file_id &&
+	    send_announcement(scratch)) {
 		*announced = file_id;
 		scratch->urgent = true;
 	}

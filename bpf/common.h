@@ -21,6 +21,7 @@ struct {
 #define STACK_WINDOW_SIZE 1024
 #define NON_CODE_RANGES 16
 #define NAME_SIZE 256
+#define KERNEL_COPY_SIZE 3072
 
 struct address_range {
 	__u64 start, end;
@@ -46,8 +47,12 @@ struct sample_scratch {
 	 */
 	struct sample_record sample;
 	struct sample_frame frames[SAMPLE_MAX_FRAMES];
-	char tail_room[SAMPLE_MAX_MAPPINGS * sizeof(struct sample_mapping) +
-		       SAMPLE_MAX_KERNEL_FRAMES * sizeof(__u64) + sizeof(struct unwind_state)];
+	union {
+		char tail_room[SAMPLE_MAX_MAPPINGS * sizeof(struct sample_mapping) +
+			       SAMPLE_MAX_KERNEL_FRAMES * sizeof(__u64) +
+			       sizeof(struct unwind_state)];
+		__u64 copy[KERNEL_COPY_SIZE / 8]; /* see COPY_OF() */
+	};
 
 	struct sample_mapping mappings[SAMPLE_MAX_MAPPINGS];
 	__u64 mapping_files[SAMPLE_MAX_MAPPINGS]; /* the kernel's struct file */
@@ -62,7 +67,7 @@ struct sample_scratch {
 	__u64 thread_pointer;
 
 	struct address_range found; /* what the last walk of the tree found, mapped or not */
-	__u64 found_area;
+	__u64 found_area; /* a node of the tree on the way down, then a vm_area_struct */
 	union {
 		__u64 tree_node[32];
 		struct pt_regs user_registers;
@@ -93,6 +98,19 @@ static __always_inline struct sample_scratch *this_scratch(void)
 	__u32 key = 0;
 	return bpf_map_lookup_elem(&scratch_space, &key);
 }
+
+static __always_inline void *copy_kernel(struct sample_scratch *scratch, __u32 size, __u64 address)
+{
+	bpf_probe_read_kernel(scratch->copy, size, (const void *)address);
+	return scratch->copy;
+}
+
+/*
+ * A kernel structure, zeroed if it cannot be read, whose members can be used directly until the
+ * next copy. One call of the helper costs more than the bytes that it copies.
+ */
+#define COPY_OF(scratch, type, address)                                                            \
+	((const type *)copy_kernel(scratch, bpf_core_type_size(type), (__u64)(address)))
 
 /* Hides what the compiler knows of a value, so that a bound is checked where the verifier sees. */
 #define OPAQUE(value) __asm__ volatile("" : "+r"(value))

@@ -14,50 +14,46 @@
 #define TREE_WIDE_PIVOTS 15
 #define TREE_NARROW_PIVOTS 9
 
-static __always_inline void read_time(const struct timespec64 *time, __s64 *seconds, __u32 *ns)
+static __always_inline void read_times(const struct inode *inode, struct file_identity *identity)
 {
-	*seconds = BPF_CORE_READ(time, tv_sec);
-	*ns = BPF_CORE_READ(time, tv_nsec);
-}
-
-static __always_inline void read_identity(struct inode *inode, struct file_identity *identity)
-{
-	identity->inode = BPF_CORE_READ(inode, i_ino);
-	identity->size = BPF_CORE_READ(inode, i_size);
-	identity->device = BPF_CORE_READ(inode, i_sb, s_dev);
-	identity->generation = BPF_CORE_READ(inode, i_generation);
-
-	struct inode___6_1 *old = (void *)inode;
-	struct inode___6_7 *hidden = (void *)inode;
+	const struct inode___6_1 *old = (const void *)inode;
+	const struct inode___6_7 *hidden = (const void *)inode;
 	if (bpf_core_field_exists(inode->i_mtime_sec)) {
-		identity->mtime_seconds = BPF_CORE_READ(inode, i_mtime_sec);
-		identity->mtime_ns = BPF_CORE_READ(inode, i_mtime_nsec);
-		identity->ctime_seconds = BPF_CORE_READ(inode, i_ctime_sec);
-		identity->ctime_ns = BPF_CORE_READ(inode, i_ctime_nsec) & ~I_CTIME_QUERIED;
+		identity->mtime_seconds = inode->i_mtime_sec;
+		identity->mtime_ns = inode->i_mtime_nsec;
+		identity->ctime_seconds = inode->i_ctime_sec;
+		identity->ctime_ns = inode->i_ctime_nsec & ~I_CTIME_QUERIED;
 		return;
 	}
-	if (bpf_core_field_exists(old->i_mtime))
-		read_time(&old->i_mtime, &identity->mtime_seconds, &identity->mtime_ns);
-	else
-		read_time(&hidden->__i_mtime, &identity->mtime_seconds, &identity->mtime_ns);
-	if (bpf_core_field_exists(old->i_ctime))
-		read_time(&old->i_ctime, &identity->ctime_seconds, &identity->ctime_ns);
-	else
-		read_time(&hidden->__i_ctime, &identity->ctime_seconds, &identity->ctime_ns);
+	const struct timespec64 *time =
+		bpf_core_field_exists(old->i_mtime) ? &old->i_mtime : &hidden->__i_mtime;
+	identity->mtime_seconds = time->tv_sec;
+	identity->mtime_ns = time->tv_nsec;
+	time = bpf_core_field_exists(old->i_ctime) ? &old->i_ctime : &hidden->__i_ctime;
+	identity->ctime_seconds = time->tv_sec;
+	identity->ctime_ns = time->tv_nsec;
 }
 
 /*
  * Reads a file's identity and returns its id. The change time is part of it, since a file can be
  * rewritten and given back its modification time.
  */
-static __always_inline __u64 identify_file(struct file *file, struct file_identity *identity)
+static __always_inline __u64 identify_file(struct sample_scratch *scratch, struct file *file,
+					   struct file_identity *identity)
 {
-	struct inode *inode = BPF_CORE_READ(file, f_inode);
-	read_identity(inode, identity);
+	__u64 address = (__u64)BPF_CORE_READ(file, f_inode);
+	const struct inode *inode = COPY_OF(scratch, struct inode, address);
+	struct super_block *filesystem = inode->i_sb;
+	identity->inode = inode->i_ino;
+	identity->size = inode->i_size;
+	identity->generation = inode->i_generation;
+	read_times(inode, identity);
+	identity->device = BPF_CORE_READ(filesystem, s_dev);
+
 	__u64 hash = mix(settings.seeds[0], (__u64)identity->device << 32 | identity->generation);
 	/* Files in two snapshots can agree in all of it, and yet differ. */
-	if (BPF_CORE_READ(inode, i_sb, s_magic) == BTRFS_SUPER_MAGIC)
-		hash = mix(hash, (__u64)inode);
+	if (BPF_CORE_READ(filesystem, s_magic) == BTRFS_SUPER_MAGIC)
+		hash = mix(hash, address);
 	hash = mix(mix(hash, identity->inode), identity->size);
 	hash = mix(mix(hash, identity->mtime_seconds), identity->ctime_seconds);
 	return mix(hash, (__u64)identity->mtime_ns << 32 | identity->ctime_ns) | 1ull << 63;
@@ -89,7 +85,7 @@ __noinline int descend_tree(struct sample_scratch *scratch, __u64 address)
 	return type == bpf_core_enum_value(enum maple_type, maple_leaf_64);
 }
 
-/* Sets `found`, and `found_area` to its vm_area_struct or to 0. Returns whether it is mapped. */
+/* Sets `found`. Returns whether it is mapped, and then leaves its vm_area_struct in `copy`. */
 __noinline int find_area(struct sample_scratch *scratch, __u64 address)
 {
 	if (!scratch)
@@ -101,14 +97,15 @@ __noinline int find_area(struct sample_scratch *scratch, __u64 address)
 	int reached = 0;
 	for (int depth = 0; depth < TREE_MAX_DEPTH && !reached; depth++)
 		reached = descend_tree(scratch, address);
-	struct vm_area_struct *area = (void *)scratch->found_area;
-	if (reached == 1 && !area)
+	if (reached == 1 && !scratch->found_area)
 		return 0;
 
-	scratch->found.start = BPF_CORE_READ(area, vm_start);
-	scratch->found.end = BPF_CORE_READ(area, vm_end);
-	if (reached == 1 && (__u64)BPF_CORE_READ(area, vm_mm) == scratch->mm &&
-	    scratch->found.start <= address && address < scratch->found.end)
+	const struct vm_area_struct *area =
+		COPY_OF(scratch, struct vm_area_struct, scratch->found_area);
+	scratch->found.start = area->vm_start;
+	scratch->found.end = area->vm_end;
+	if (reached == 1 && (__u64)area->vm_mm == scratch->mm && scratch->found.start <= address &&
+	    address < scratch->found.end)
 		return 1;
 	scratch->found = (struct address_range){ address, address + 1 };
 	return 0;
@@ -120,8 +117,8 @@ __noinline int add_mapping(struct sample_scratch *scratch, __u64 address)
 	if (!scratch)
 		return MAPPING_NOT_CODE;
 	bool mapped = find_area(scratch, address);
-	struct vm_area_struct *area = (void *)scratch->found_area;
-	__u64 flags = mapped ? BPF_CORE_READ(area, vm_flags) : 0;
+	const struct vm_area_struct *area = (const void *)scratch->copy;
+	__u64 flags = mapped ? area->vm_flags : 0;
 	if (!(flags & VM_EXEC))
 		return MAPPING_NOT_CODE;
 
@@ -132,21 +129,26 @@ __noinline int add_mapping(struct sample_scratch *scratch, __u64 address)
 	scratch->sample.mapping_count++;
 
 	/* No loader shares a program's pages for writing; JIT compilers that map code twice do. */
-	struct file *file = flags & VM_SHARED ? NULL : BPF_CORE_READ(area, vm_file);
+	struct file *file = flags & VM_SHARED ? NULL : area->vm_file;
 	struct sample_mapping *mapping = &scratch->mappings[place];
 	scratch->mapping_files[place] = (__u64)file;
 	mapping->start = scratch->found.start;
 	mapping->end = scratch->found.end;
 	if (file) {
 		struct file_identity identity;
-		mapping->file_id = identify_file(file, &identity);
-		mapping->file_offset = BPF_CORE_READ(area, vm_pgoff) * settings.page_size;
+		mapping->file_offset = area->vm_pgoff * settings.page_size;
+		mapping->file_id = identify_file(scratch, file, &identity);
 	} else {
 		mapping->file_id =
 			mapping->start == scratch->vdso ? FILE_ID_VDSO : FILE_ID_ANONYMOUS;
 		mapping->file_offset = 0;
 	}
 	return (int)place;
+}
+
+static __always_inline bool mapping_holds(const struct sample_mapping *mapping, __u64 address)
+{
+	return address - mapping->start < mapping->end - mapping->start;
 }
 
 /* Looks among the mappings that this sample has met. Returns a place in them, or -1. */
@@ -157,8 +159,7 @@ __noinline int known_mapping(struct sample_scratch *scratch, __u64 address)
 	for (int place = 0; place < SAMPLE_MAX_MAPPINGS; place++) {
 		if (place >= SHARED_READ(scratch->sample.mapping_count))
 			break;
-		const struct sample_mapping *mapping = &scratch->mappings[place];
-		if (address - mapping->start < mapping->end - mapping->start)
+		if (mapping_holds(&scratch->mappings[place], address))
 			return place;
 	}
 	return -1;

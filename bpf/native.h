@@ -49,7 +49,11 @@ static __always_inline enum stack_end add_frame(struct sample_scratch *scratch, 
 {
 	struct unwind_state *state = &scratch->state;
 	__u64 address = unwind_address(state);
-	int place = known_mapping(scratch, address);
+	/* Most frames are in the same file as the one before. */
+	int place = depth ? scratch->frames[(depth - 1) % SAMPLE_MAX_FRAMES].mapping : -1;
+	if (!depth ||
+	    !mapping_holds(&scratch->mappings[place & (SAMPLE_MAX_MAPPINGS - 1)], address))
+		place = known_mapping(scratch, address);
 	if (place < 0)
 		place = add_mapping(scratch, address);
 	if (place < 0)

@@ -37,8 +37,10 @@ static __always_inline __u64 process_key(struct task_struct *task,
 
 static __always_inline void read_comm(char *comm, struct task_struct *task)
 {
-	__builtin_memset(comm, 0, COMM_SIZE);
-	bpf_probe_read_kernel_str(comm, COMM_SIZE, task->comm);
+	/* The kernel pads it with zeros. */
+	const __u64 *words = (const __u64 *)task->comm;
+	((__u64 *)comm)[0] = words[0];
+	((__u64 *)comm)[1] = words[1];
 }
 
 /* Fills in who and when. Returns false if the task is not to be sampled. */
