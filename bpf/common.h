@@ -63,7 +63,7 @@ struct sample_scratch {
 
 	/* The sampled task, which need not be the current one. */
 	__u64 task, mm, tree_root, vdso;
-	__u64 stack_root; /* where a main thread's stack starts; 0 for other threads */
+	__u64 stack_root; /* where its stack starts: libc puts a thread's own data just above */
 	__u64 thread_pointer;
 
 	struct address_range found; /* what the last walk of the tree found, mapped or not */

@@ -9,7 +9,7 @@
 #include "task_memory.h"
 
 #define MISS_MAX_BYTES (96 << 10)
-#define MISS_ROOT_BYTES (16 << 10)
+#define MISS_ROOT_BYTES (32 << 10)
 #define MISS_MAX_TREE_WALKS 512
 #define LOWEST_MAPPING 0x10000
 #define PAGE_WORDS (STACK_PAGE_SIZE / 8)
@@ -99,7 +99,8 @@ static __always_inline void send_rest_of_stack(struct sample_scratch *scratch)
 		if (end > scratch->found.end)
 			end = scratch->found.end;
 	}
-	if (sp <= root && root < end)
+	bool reaches_root = sp <= root && root < end;
+	if (reaches_root)
 		end = root + 1;
 
 	scan_register_loop(scratch, ARCH_REGISTERS);
@@ -107,8 +108,7 @@ static __always_inline void send_rest_of_stack(struct sample_scratch *scratch)
 	scratch->page.header.type = RECORD_STACK_PAGE;
 	send_pages(scratch, sp - ARCH_RED_ZONE, end);
 
-	/* Beyond a huge frame or a signal stack, the main thread's outer frames are still known. */
-	if (end <= root)
-		send_pages(scratch, end > root - MISS_ROOT_BYTES ? end : root - MISS_ROOT_BYTES,
-			   root + 1);
+	/* Beyond a huge frame or a signal stack, the thread's outer frames can still be found. */
+	if (!reaches_root && root > MISS_ROOT_BYTES)
+		send_pages(scratch, root - MISS_ROOT_BYTES, root + 1);
 }

@@ -172,9 +172,9 @@ UNWIND_INLINE enum stack_end unwind_by_cfi(struct unwind_state *state,
 			    &values[UNWIND_SLOT_RETURN]))
 		return rule->places[UNWIND_SLOT_RETURN] == UNWIND_AT_CFA ? CUT_MEMORY
 									 : CUT_REGISTER;
-	/* Coroutine libraries mark the bottom of a stack so. */
+	/* Coroutine libraries mark the bottom of a stack so, but a switch may be half done. */
 	if (!values[UNWIND_SLOT_RETURN])
-		return state->guessed ? CUT_NOT_CODE : STACK_WHOLE;
+		return state->returned && !state->guessed ? STACK_WHOLE : CUT_NOT_CODE;
 	if (values[UNWIND_SLOT_RETURN] == state->pc && cfa == state->registers[ARCH_REGISTER_SP])
 		return CUT_UNSUPPORTED_CFI;
 

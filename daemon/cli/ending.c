@@ -16,6 +16,7 @@ static int on_exit_of_process(sd_event_source *source, int fd, uint32_t events, 
 	struct ending *ending = context;
 	if (--ending->processes_left == 0 && !ending->cause)
 		ending->cause = ENDED_BY_EXIT;
+	ending->exit_ns = clock_monotonic_ns();
 	return sd_event_source_set_enabled(source, SD_EVENT_OFF);
 }
 
@@ -46,6 +47,10 @@ int ending_watch_process(struct ending *ending, pid_t pid, struct error *error)
 static int on_signal(sd_event_source *source, const struct signalfd_siginfo *info, void *context)
 {
 	struct ending *ending = context;
+	/* Not the one that ended the command, and whose news came second. */
+	if (ending->cause && info->ssi_code == SI_KERNEL && info->ssi_signo == SIGINT)
+		ending->impatient = ending->signal ||
+				    clock_monotonic_ns() - ending->exit_ns > NS_PER_SECOND / 2;
 	if (!ending->cause) {
 		ending->cause = ENDED_BY_SIGNAL;
 		ending->signal = (int)info->ssi_signo;

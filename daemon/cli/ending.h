@@ -11,6 +11,8 @@ struct ending {
 	sd_event *loop;
 	enum { NOT_ENDED, ENDED_BY_EXIT, ENDED_BY_TIME, ENDED_BY_SIGNAL } cause;
 	unsigned processes_left;
+	uint64_t exit_ns;
+	bool impatient; /* Ctrl-C was pressed after the end */
 	int signal;
 	bool signal_from_terminal; /* which has sent it to the COMMAND too */
 };

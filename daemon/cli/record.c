@@ -143,6 +143,7 @@ static int save(struct record *record, struct outputs *outputs)
 {
 	AUTO_PTR(profile) profile = NULL;
 	struct error error;
+	record->recorder.impatient = &record->ending.impatient;
 	int r = record->sudo.pid ? sudo_sampler_finish(&record->sudo, &profile, &error)
 				 : recorder_finish(&record->recorder, &profile, &error);
 	if (r < 0) {

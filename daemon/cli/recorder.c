@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/cpus.h"
@@ -114,12 +115,26 @@ static void log_gauge(const char *name, uint64_t value, void *context)
 int recorder_finish(struct recorder *recorder, struct profile **out, struct error *error)
 {
 	recording_stop(recorder->recording);
+	const bool *impatient = recorder->impatient;
+	uint64_t show_ns = clock_monotonic_ns() + NS_PER_SECOND;
 	while (!recorder->profile) {
+		if (impatient && *impatient) {
+			pipeline_hurry(recorder->pipeline);
+			impatient = NULL;
+		}
+		if (impatient && clock_monotonic_ns() > show_ns) {
+			AUTO_FREE char *line =
+				xasprintf("naming %zu samples; Ctrl-C leaves them unnamed",
+					  pipeline_waiting_samples(recorder->pipeline));
+			log_progress(line);
+			show_ns += NS_PER_SECOND / 4;
+		}
 		int r = sd_event_run(recorder->loop, UINT64_MAX);
 		if (r < 0)
 			return error_set(error, r, "cannot wait for events: %s", strerror(-r));
 	}
 
+	log_progress("");
 	pipeline_report(recorder->pipeline, log_gauge, NULL);
 	vector_for_each (counter, &recorder->profile->counters)
 		log_gauge(profile_string(recorder->profile, counter->name), counter->count, NULL);

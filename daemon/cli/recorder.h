@@ -28,6 +28,7 @@ struct recorder {
 	struct pipeline *pipeline;
 	struct recording *recording;
 	struct profile *profile;
+	const bool *impatient; /* or NULL: once it is true, finishing waits for no more names */
 };
 
 int recorder_start(struct recorder *recorder, sd_event *loop,

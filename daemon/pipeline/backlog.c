@@ -3,7 +3,7 @@
 #include "base/clock.h"
 
 /* Longer than the inspector's own deadlines: this only ends a cycle of evicting and asking. */
-#define MAX_WAIT_NS (60 * NS_PER_SECOND)
+#define MAX_WAIT_NS (120 * NS_PER_SECOND)
 
 static void free_sample(struct sample *sample)
 {
@@ -141,7 +141,9 @@ void backlog_advance(struct backlog *backlog, bool all)
 
 bool backlog_is_filling(const struct backlog *backlog)
 {
-	return backlog->bytes > backlog->max_bytes / 8;
+	const struct sample *oldest = backlog->naming.count ? *backlog->naming.items : NULL;
+	return backlog->bytes > backlog->max_bytes / 4 ||
+	       (oldest && clock_monotonic_ns() - oldest->arrived_ns > MAX_WAIT_NS / 4);
 }
 
 void backlog_report(const struct backlog *backlog, gauge_fn *gauge, void *context)

@@ -24,6 +24,6 @@ void backlog_add(struct backlog *backlog, struct raw_sample *raw, struct process
 void backlog_drop(struct backlog *backlog, const struct window *window);
 /* Moves on the samples whose answers have come. With `all`, looks at every one of them. */
 void backlog_advance(struct backlog *backlog, bool all);
-/* Whether names should be asked for now, rather than at the next regular time. */
+/* Whether names should be asked for now, rather than be put off. */
 bool backlog_is_filling(const struct backlog *backlog);
 void backlog_report(const struct backlog *backlog, gauge_fn *gauge, void *context);

@@ -234,12 +234,23 @@ static void stop_refusing(struct file *file)
 	u64_vector_release(&file->refused_blocks);
 }
 
+static bool process_has_ended(const struct file *file)
+{
+	return kill(file->sighting.pid, 0) < 0 && errno == ESRCH;
+}
+
+bool file_is_abandoned(const struct file *file, uint64_t now_ns)
+{
+	return (int64_t)(now_ns - file->used_ns) > CLOSE_AFTER_EXIT_NS / 2 &&
+	       (file->files->open_count > MAX_OPEN || process_has_ended(file));
+}
+
 static bool should_close(const struct file *file, int64_t idle_ns)
 {
 	if (idle_ns < CLOSE_AFTER_EXIT_NS)
 		return false;
 	return idle_ns > CLOSE_ANYWAY_NS || file->files->open_count > MAX_OPEN ||
-	       (kill(file->sighting.pid, 0) < 0 && errno == ESRCH);
+	       process_has_ended(file);
 }
 
 void files_sweep(struct files *files, uint64_t now_ns)

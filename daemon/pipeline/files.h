@@ -50,6 +50,8 @@ void file_answered(struct file *file, int result);
 enum file_access files_load_rules(struct files *files, uint64_t id, uint64_t block,
 				  uint64_t sample_ns);
 
+/* Whether the file is about to be closed, its last process having ended. */
+bool file_is_abandoned(const struct file *file, uint64_t now_ns);
 /* Closes and forgets idle files. Call it every few seconds. */
 void files_sweep(struct files *files, uint64_t now_ns);
 void files_report(const struct files *files, gauge_fn *gauge, void *context);

@@ -24,7 +24,7 @@ struct pipeline {
 	uint32_t recordings_started;
 	uint64_t windows_started;
 	uint64_t bpf_ns;
-	bool names_due;
+	bool names_due, put_off_names;
 };
 
 /* Sets the regular drain to suit the recordings that are running. */

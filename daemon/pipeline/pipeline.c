@@ -87,10 +87,12 @@ static void work(struct pipeline *pipeline)
 		sources_wake(&pipeline->sources);
 	recordings_count_losses(pipeline);
 
-	bool due = TAKE_LEAVING(pipeline->names_due, false) || recordings_are_due(pipeline);
-	backlog_advance(&pipeline->backlog, due);
-	if (due || backlog_is_filling(&pipeline->backlog))
-		sites_ask(&pipeline->sites);
+	bool regular = TAKE_LEAVING(pipeline->names_due, false);
+	bool ended = recordings_are_due(pipeline);
+	backlog_advance(&pipeline->backlog, regular || ended);
+	bool pressed = ended || backlog_is_filling(&pipeline->backlog);
+	if (regular || pressed)
+		sites_ask(&pipeline->sites, pressed || !pipeline->put_off_names);
 	recordings_deliver(pipeline);
 }
 
@@ -208,6 +210,8 @@ int pipeline_new(sd_event *loop, const struct pipeline_options *options, struct 
 	sources->python =
 		cpython_new(sampler_object(sources->sampler), options->interpreter_frames);
 
+	/* Reading DWARF takes seconds, which would disturb a short recording and show in it. */
+	pipeline->put_off_names = options->source_lines;
 	pipeline->gathering = xcalloc(sampler_cpu_count(), sizeof(*pipeline->gathering));
 	files_init(&pipeline->files, sources, sizes.rule_rows);
 	processes_init(&pipeline->processes, sources, options->selection, pids.count > 0);
@@ -248,6 +252,17 @@ void pipeline_free(struct pipeline *pipeline)
 		cpython_free(pipeline->sources.python);
 	sampler_free(pipeline->sources.sampler);
 	free(pipeline);
+}
+
+size_t pipeline_waiting_samples(const struct pipeline *pipeline)
+{
+	return pipeline->backlog.unwinding.count + pipeline->backlog.naming.count;
+}
+
+void pipeline_hurry(struct pipeline *pipeline)
+{
+	pipeline->backlog.max_bytes = 0;
+	sources_wake(&pipeline->sources);
 }
 
 void pipeline_report(const struct pipeline *pipeline, gauge_fn *gauge, void *context)

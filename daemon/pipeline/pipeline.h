@@ -74,6 +74,11 @@ void recording_stop(struct recording *recording);
 /* Samples taken since the start, for a progress line. */
 uint64_t recording_sample_count(const struct recording *recording);
 
+/* Samples that wait for unwind rules or names. */
+size_t pipeline_waiting_samples(const struct pipeline *pipeline);
+/* From now on no sample waits: it goes without what is not known yet. */
+void pipeline_hurry(struct pipeline *pipeline);
+
 /*
  * Reports the size, cap and evictions of each cache, and the sandbox's restarts, under stable
  * names such as "rules.blocks_loaded". "memory.bpf_maps_bytes" and "cpu.bpf_ns" (an estimate) give

@@ -267,11 +267,18 @@ static bool send_batch(struct sites *sites, const struct batch *batch)
 	return true;
 }
 
-void sites_ask(struct sites *sites)
+/* A file's names hold for as long as it is open; the kernel's and a JIT compiler's change. */
+static bool can_be_put_off(const struct sites *sites, const struct batch *batch)
+{
+	const struct file *file = files_find(sites->files, batch->space);
+	return file && file->open && !file_is_abandoned(file, clock_monotonic_ns());
+}
+
+void sites_ask(struct sites *sites, bool all)
 {
 	for (size_t place = sites->batches.count; place-- > 0;) {
 		struct batch *batch = sites->batches.items[place];
-		if (send_batch(sites, batch)) {
+		if ((all || !can_be_put_off(sites, batch)) && send_batch(sites, batch)) {
 			u64_vector_release(&batch->addresses);
 			keyed_remove_at(&sites->batches, place);
 		}

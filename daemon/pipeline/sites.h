@@ -53,8 +53,8 @@ const struct site *sites_find(struct sites *sites, struct site_key key, uint64_t
 /* For a sample that cannot wait any longer: a stack of one frame, without a name. */
 struct site sites_stand_in(struct sites *sites, struct site_key key, bool jit);
 
-/* Sends the batches whose files are open. */
-void sites_ask(struct sites *sites);
+/* Sends the batches whose files are open: without `all`, only those that cannot be put off. */
+void sites_ask(struct sites *sites, bool all);
 /* Starts afresh if the names have outgrown their cap. */
 void sites_trim(struct sites *sites);
 void sites_report(const struct sites *sites, gauge_fn *gauge, void *context);
