@@ -106,8 +106,10 @@ static __always_inline bool capture_user_stack(struct sample_scratch *scratch,
 	scratch->mm = (__u64)task->mm;
 	scratch->tree_root = (__u64)task->mm->mm_mt.ma_root;
 	scratch->vdso = (__u64)task->mm->context.vdso;
-	scratch->stack_root =
-		task->pid == task->tgid ? task->mm->start_stack : scratch->thread_pointer;
+	__u64 main_root = task->mm->start_stack;
+	/* Or the compiler loads both through one instruction, which the verifier refuses. */
+	OPAQUE(main_root);
+	scratch->stack_root = task->pid == task->tgid ? main_root : scratch->thread_pointer;
 	capture_native(scratch);
 	return !python_sample(scratch);
 }
