@@ -4,88 +4,12 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "history/table_coding.h"
 #include "history/version.h"
 
 #define MAGIC "FLAMEDHS"
 /* Times and a segment's totals stay below this, so that sums of them cannot overflow. */
 #define LARGEST (UINT64_C(1) << 62)
-
-/*
- * Tables are in order of first use, so the usual reference is to the entry just added. Each coding
- * turns the usual value of its column into a zero or a small number.
- */
-enum coding {
-	CODING_PLAIN,
-	CODING_NEW, /* 0 for one more than the highest so far, else the value plus one */
-	CODING_BACK, /* how far before this entry its parent is, less one */
-	CODING_STEP, /* the signed difference from the entry before, zigzagged */
-};
-
-static enum coding coding_of(enum table table, unsigned column)
-{
-	enum table target = table_shapes[table].refers_to[column];
-	if (target == TABLE_NONE)
-		return CODING_PLAIN;
-	if (target == table)
-		return CODING_BACK;
-	return target == TABLE_STRINGS || target == TABLE_STACKS ? CODING_STEP : CODING_NEW;
-}
-
-static uint64_t zigzag(uint64_t difference)
-{
-	return difference << 1 ^ -(difference >> 63);
-}
-
-static uint64_t unzigzag(uint64_t code)
-{
-	return code >> 1 ^ -(code & 1);
-}
-
-static void encode_column(const struct tables *tables, enum table table, unsigned column,
-			  struct buffer *body)
-{
-	enum coding coding = coding_of(table, column);
-	uint64_t previous = 0;
-	uint64_t highest = 0;
-	for (uint32_t id = 1, count = tables_count(tables, table); id < count; id++) {
-		uint64_t value = tables_entry(tables, table, id)[column];
-		uint64_t code = value;
-		if (coding == CODING_NEW)
-			code = value == highest + 1 ? 0 : value + 1;
-		else if (coding == CODING_BACK)
-			code = id - 1 - value;
-		else if (coding == CODING_STEP)
-			code = zigzag(value - previous);
-		buffer_add_varint(body, code);
-		previous = value;
-		highest = value > highest ? value : highest;
-	}
-}
-
-static void decode_column(struct cursor *body, struct tables *tables, enum table table,
-			  unsigned column)
-{
-	enum coding coding = coding_of(table, column);
-	const struct table_shape *shape = &table_shapes[table];
-	uint64_t limit = coding == CODING_PLAIN ? UINT32_MAX + UINT64_C(1)
-						: tables_count(tables, shape->refers_to[column]);
-	uint64_t previous = 0;
-	uint64_t highest = 0;
-	for (uint32_t id = 1, count = tables_count(tables, table); id < count; id++) {
-		uint64_t value = cursor_varint(body);
-		if (coding == CODING_NEW)
-			value = value ? value - 1 : highest + 1;
-		else if (coding == CODING_BACK)
-			value = id - 1 - value;
-		else if (coding == CODING_STEP)
-			value = previous + unzigzag(value);
-		if (value >= (coding == CODING_BACK ? id : limit))
-			cursor_fail(body);
-		tables->cells[table].items[(size_t)id * shape->width + column] = value;
-		previous = value;
-		highest = value > highest ? value : highest;
-	}
-}
 
 static void encode_extent(const struct segment *segment, struct extent extent, struct buffer *body)
 {
@@ -95,14 +19,7 @@ static void encode_extent(const struct segment *segment, struct extent extent, s
 
 static void encode_body(const struct segment *segment, struct buffer *body)
 {
-	const struct tables *tables = &segment->tables;
-	buffer_add_varint(body, tables_count(tables, TABLE_STRINGS) - 1);
-	buffer_add(body, tables->text.items + 1, tables->text.count - 1);
-	for (enum table table = TABLE_STRINGS + 1; table < TABLE_COUNT; table++) {
-		buffer_add_varint(body, tables_count(tables, table) - 1);
-		for (unsigned column = 0; column < table_shapes[table].width; column++)
-			encode_column(tables, table, column, body);
-	}
+	tables_encode(&segment->tables, body);
 
 	struct slot previous = {};
 	buffer_add_varint(body, segment->slots.count);
@@ -117,44 +34,6 @@ static void encode_body(const struct segment *segment, struct buffer *body)
 		encode_extent(segment, slot->rows, body);
 		previous = *slot;
 	}
-}
-
-/* A count of things that take at least a byte each. */
-static size_t decode_count(struct cursor *body)
-{
-	uint64_t count = cursor_varint(body);
-	if (count > body->left)
-		cursor_fail(body);
-	return body->failed ? 0 : count;
-}
-
-static bool chains_are_short(const struct tables *tables, enum table table)
-{
-	uint32_t count = tables_count(tables, table);
-	AUTO_FREE uint16_t *lengths = xcalloc(count, sizeof(*lengths));
-	for (uint32_t id = 1; id < count; id++) {
-		lengths[id] = lengths[tables_entry(tables, table, id)[0]] + 1;
-		if (lengths[id] > TABLE_MAX_CHAIN)
-			return false;
-	}
-	return true;
-}
-
-static bool decode_tables(struct cursor *body, struct tables *tables)
-{
-	for (size_t left = decode_count(body); left; left--) {
-		const char *text = cursor_string(body);
-		vector_push(&tables->cells[TABLE_STRINGS], tables->text.count);
-		buffer_add(&tables->text, text, strlen(text) + 1);
-	}
-	for (enum table table = TABLE_STRINGS + 1; table < TABLE_COUNT; table++) {
-		vector_extend(&tables->cells[table],
-			      decode_count(body) * table_shapes[table].width);
-		for (unsigned column = 0; column < table_shapes[table].width; column++)
-			decode_column(body, tables, table, column);
-	}
-	return !body->failed && chains_are_short(tables, TABLE_STACKS) &&
-	       chains_are_short(tables, TABLE_LABELS);
 }
 
 static struct extent decode_extent(struct cursor *body, const struct segment *segment)
@@ -210,7 +89,7 @@ struct segment *segment_decode_body(struct buffer *body)
 	AUTO_PTR(segment) segment = segment_new();
 	segment->data = TAKE_LEAVING(*body, (struct buffer){});
 	struct cursor cursor = cursor_over(segment->data.items, segment->data.count);
-	if (!decode_tables(&cursor, &segment->tables) || !decode_slots(&cursor, segment))
+	if (!tables_decode(&cursor, &segment->tables) || !decode_slots(&cursor, segment))
 		return NULL;
 	return TAKE(segment);
 }

@@ -21,9 +21,11 @@ void tables_init(struct tables *tables)
 {
 	*tables = (struct tables){};
 	vector_push(&tables->text, '\0');
-	for (enum table table = 0; table < TABLE_COUNT; table++)
+	for (enum table table = 0; table < TABLE_COUNT; table++) {
+		tables->counts[table] = 1;
 		for (unsigned column = 0; column < table_shapes[table].width; column++)
 			vector_push(&tables->cells[table], 0);
+	}
 }
 
 void tables_release(struct tables *tables)
@@ -59,7 +61,7 @@ uint32_t tables_intern_string(struct tables *tables, const char *text)
 		if (text_equal(tables_string(tables, id), text))
 			return id;
 
-	uint32_t added = tables_count(tables, TABLE_STRINGS);
+	uint32_t added = tables->counts[TABLE_STRINGS]++;
 	vector_push(&tables->cells[TABLE_STRINGS], tables->text.count);
 	buffer_add(&tables->text, text, length + 1);
 	hash_insert(&tables->index[TABLE_STRINGS], hash, added);
@@ -81,31 +83,40 @@ static bool entries_equal(enum table table, const uint32_t *a, const uint32_t *b
 	return true;
 }
 
-static uint32_t find_hashed(const struct tables *tables, enum table table, const uint32_t *entry,
-			    uint64_t hash)
+/*
+ * Most of a chain is added in one go, each link straight after its parent. Such links stay out of
+ * the index, which spares most of its memory and cache misses.
+ */
+static uint32_t place_after_parent(enum table table, const uint32_t *entry)
 {
+	return table_shapes[table].refers_to[0] == table ? entry[0] + 1 : 0;
+}
+
+uint32_t tables_find(const struct tables *tables, enum table table, const uint32_t *entry)
+{
+	uint32_t next = place_after_parent(table, entry);
+	if (next == tables_count(tables, table))
+		return 0;
+	if (next && entries_equal(table, tables_entry(tables, table, next), entry))
+		return next;
+	uint64_t hash = hash_entry(table, entry);
 	hash_for_each_match (id, &tables->index[table], hash)
 		if (entries_equal(table, tables_entry(tables, table, id), entry))
 			return id;
 	return 0;
 }
 
-uint32_t tables_find(const struct tables *tables, enum table table, const uint32_t *entry)
-{
-	return find_hashed(tables, table, entry, hash_entry(table, entry));
-}
-
 uint32_t tables_intern(struct tables *tables, enum table table, const uint32_t *entry)
 {
-	uint64_t hash = hash_entry(table, entry);
-	uint32_t id = find_hashed(tables, table, entry, hash);
+	uint32_t id = tables_find(tables, table, entry);
 	if (id || entries_equal(table, entry, empty_entry))
 		return id;
 
 	unsigned width = table_shapes[table].width;
-	id = tables_count(tables, table);
+	id = tables->counts[table]++;
 	memcpy(vector_extend(&tables->cells[table], width), entry, width * sizeof(*entry));
-	hash_insert(&tables->index[table], hash, id);
+	if (id != place_after_parent(table, entry))
+		hash_insert(&tables->index[table], hash_entry(table, entry), id);
 	return id;
 }
 

@@ -41,6 +41,7 @@ extern const struct table_shape table_shapes[TABLE_COUNT];
 struct tables {
 	struct buffer text; /* the strings, each ended by a NUL; their cells are offsets into it */
 	struct id_vector cells[TABLE_COUNT];
+	uint32_t counts[TABLE_COUNT];
 	struct hash_table
 		index[TABLE_COUNT]; /* empty in tables read from a file: never add to those */
 };
@@ -60,7 +61,7 @@ uint32_t tables_intern_marker(struct tables *tables, const char *name);
 
 static inline uint32_t tables_count(const struct tables *tables, enum table table)
 {
-	return tables->cells[table].count / table_shapes[table].width;
+	return tables->counts[table];
 }
 
 static inline const uint32_t *tables_entry(const struct tables *tables, enum table table,
