@@ -16,7 +16,7 @@ enum coding {
 #define RECENT_CALLEES 4
 
 struct column {
-	const struct tables *tables;
+	const uint32_t (*stacks)[2];
 	enum coding coding;
 	uint64_t highest;
 	uint32_t (*callees)[RECENT_CALLEES]; /* for each frame, latest first */
@@ -25,7 +25,8 @@ struct column {
 static struct column column_of(const struct tables *tables, enum table table, unsigned index)
 {
 	enum table target = table_shapes[table].refers_to[index];
-	struct column column = { .tables = tables, .coding = CODING_RISING };
+	struct column column = { .stacks = (const void *)tables_entry(tables, TABLE_STACKS, 0),
+				 .coding = CODING_RISING };
 	if (target == TABLE_NONE) {
 		column.coding = CODING_PLAIN;
 	} else if (target == table) {
@@ -43,10 +44,9 @@ static void column_release(struct column *column)
 	free(column->callees);
 }
 
-static uint32_t *recent_callees(const struct column *column, uint32_t stack)
+static inline uint32_t *recent_callees(const struct column *column, uint32_t stack)
 {
-	uint32_t parent = tables_entry(column->tables, TABLE_STACKS, stack)[STACK_PARENT];
-	return column->callees[tables_entry(column->tables, TABLE_STACKS, parent)[STACK_FRAME]];
+	return column->callees[column->stacks[column->stacks[stack][STACK_PARENT]][STACK_FRAME]];
 }
 
 static unsigned find_callee(const uint32_t *recent, uint32_t frame)
@@ -89,7 +89,7 @@ static uint64_t encode_value(const struct column *column, uint32_t id, uint64_t 
 	return place < RECENT_CALLEES ? place : RECENT_CALLEES + code;
 }
 
-static uint64_t decode_value(const struct column *column, uint32_t id, uint64_t code)
+static inline uint64_t decode_value(const struct column *column, uint32_t id, uint64_t code)
 {
 	if (column->coding == CODING_PLAIN)
 		return code;
@@ -122,13 +122,20 @@ static bool decode_column(struct cursor *body, struct tables *tables, enum table
 	uint64_t limit = column.coding == CODING_PLAIN
 				 ? UINT32_MAX + UINT64_C(1)
 				 : tables_count(tables, shape->refers_to[index]);
-	for (uint32_t id = 1; id < tables_count(tables, table); id++) {
-		uint64_t value = decode_value(&column, id, cursor_varint(body));
+	/* Copies, which the compiler can keep in registers. */
+	struct cursor codes = *body;
+	uint32_t *cell = tables->cells[table].items + index;
+	for (uint32_t id = 1, count = tables_count(tables, table), width = shape->width; id < count;
+	     id++) {
+		uint64_t code = cursor_varint(&codes);
+		uint64_t value = decode_value(&column, id, code);
 		if (value >= (column.coding == CODING_PARENT ? id : limit))
 			return false;
-		tables->cells[table].items[(size_t)id * shape->width + index] = value;
-		remember(&column, id, value);
+		cell[(size_t)id * width] = value;
+		if (code)
+			remember(&column, id, value);
 	}
+	*body = codes;
 	return true;
 }
 

@@ -24,7 +24,7 @@ struct snapshot_request {
  * Both return -ENOENT or -ECONNREFUSED if no daemon listens, -EACCES if it refuses this user, and
  * -EINTR after a signal whose handler does not restart calls. The error says what to do.
  */
-int client_snapshot(const char *path, const struct snapshot_request *request,
+int client_snapshot(const char *path, const struct snapshot_request *wanted,
 		    struct history_answer *answer, struct error *error);
 /* The object that `flamed status --json` prints. The caller drops it with json_decref(). */
 int client_status(const char *path, json_t **status, struct error *error);
