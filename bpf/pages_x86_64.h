@@ -27,18 +27,19 @@ static __always_inline __u64 arch_translate(__u64 table, __u64 address)
 		if (!(entry & PAGE_PRESENT))
 			return 0;
 		table = direct_map + (entry & PAGE_FRAME_MASK);
-		if (!level || entry & PAGE_HUGE)
+		if (!level || (level <= 2 && entry & PAGE_HUGE))
 			return (table >> shift << shift) + (address & ((1ull << shift) - 1));
 	}
 	return 0;
 }
 
-/* The top table lies in the direct map itself, so only the right guess translates it to itself. */
+/* Tables and tasks lie in the direct map, so only the right guess translates them to themselves. */
 __noinline int try_direct_map(__u64 table, __u32 guess)
 {
 	page_table_levels = 4 + guess % 2;
 	direct_map = (table / DIRECT_MAP_ALIGNMENT - guess / 2) * DIRECT_MAP_ALIGNMENT;
-	if (arch_translate(table, table) == table)
+	__u64 task = bpf_get_current_task();
+	if (arch_translate(table, table) == table && arch_translate(table, task) == task)
 		return 1;
 	page_table_levels = 0;
 	return 0;
