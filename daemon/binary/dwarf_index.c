@@ -1,13 +1,14 @@
 #include "binary/dwarf_index.h"
 
 #include <dwarf.h>
+#include <sys/param.h>
 
 #include "base/hash.h"
 #include "binary/dwarf_image.h"
 #include "binary/spans.h"
 
 #define UNPACKED_LIMIT (160u << 20)
-/* libdw keeps whatever it has parsed. Past this much, it is closed and opened again. */
+/* libdw keeps whatever it has parsed. Past this much besides the largest unit, it starts afresh. */
 #define PARSED_LIMIT (32u << 20)
 /* What libdw holds for each, as measured. */
 #define UNIT_COST (8u << 10)
@@ -33,6 +34,7 @@ struct dwarf_index {
 	struct dwarf_image *image, *shared_image;
 	Dwarf *dwarf, *shared;
 	size_t parsed;
+	size_t largest_unit; /* with link-time optimisation, perhaps the entire program */
 	unsigned reads;
 
 	struct entry_ranges unit_ranges;
@@ -81,7 +83,7 @@ static void make_room(struct dwarf_index *index)
 {
 	if (++index->reads % READS_BETWEEN_DROPS == 0)
 		dwarf_index_drop_pages(index);
-	if (index->parsed > PARSED_LIMIT) {
+	if (index->parsed > PARSED_LIMIT + index->largest_unit) {
 		close_dwarf(index);
 		if (!open_dwarf(index))
 			give_up();
@@ -284,8 +286,10 @@ static const struct unit *read_unit(struct dwarf_index *index, Dwarf_Die *entry)
 	struct unit *unit = &index->units.items[index->units.count - 1];
 	collect_functions(entry, &unit->functions);
 	dwarf_getsrclines(entry, &lines, &line_count);
-	index->parsed += 4 * (size_t)UNIT_COST + line_count * LINE_COST +
-			 unit->functions.capacity * sizeof(struct entry_range);
+	size_t cost = 4 * (size_t)UNIT_COST + line_count * LINE_COST +
+		      unit->functions.capacity * sizeof(struct entry_range);
+	index->parsed += cost;
+	index->largest_unit = MAX(index->largest_unit, cost);
 	return unit;
 }
 
