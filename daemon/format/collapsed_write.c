@@ -1,4 +1,5 @@
 #include "base/atomic_file.h"
+#include "base/clock.h"
 #include "format/collapsed.h"
 #include "format/collapsed_count.h"
 #include "format/paths.h"
@@ -37,6 +38,14 @@ static void spell_line(const struct paths *paths, uint32_t line, struct buffer *
 		text->items[0] = '_';
 }
 
+/* Wall time is written in whole microseconds, as other tools' off-CPU stacks are. */
+static void spell_count(const struct profile *profile, int64_t value, struct buffer *text)
+{
+	if ((int)profile->shown_value == profile_find_value_type(profile, "wall", "nanoseconds"))
+		value = value_sum(value, NS_PER_US / 2) / NS_PER_US;
+	spell_value(value, profile->value_types.items[profile->shown_value].decimals, text);
+}
+
 int collapsed_write(const struct profile *profile, const struct spelling *spelling, FILE *out)
 {
 	AUTO(paths) paths = paths_of(profile, profile->shown_value, spelling, tidy_name);
@@ -45,8 +54,7 @@ int collapsed_write(const struct profile *profile, const struct spelling *spelli
 		text.count = 0;
 		spell_line(&paths, *line, &text);
 		vector_push(&text, ' ');
-		spell_value(paths.weights.items[*line],
-			    profile->value_types.items[profile->shown_value].decimals, &text);
+		spell_count(profile, paths.weights.items[*line], &text);
 		vector_push(&text, '\n');
 		if (fwrite(text.items, 1, text.count, out) < text.count)
 			break;

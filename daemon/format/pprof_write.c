@@ -105,7 +105,9 @@ static void write_header(struct writer *writer)
 			   profile->value_types.items[profile_timed_value(profile)].name);
 
 	/* pprof merges only profiles that have a period type. */
-	if (profile->period_ns || profile_find_value_type(profile, "cpu", "nanoseconds") >= 0)
+	if (profile_find_value_type(profile, "wall", "nanoseconds") >= 0)
+		write_value_type(writer, PPROF_PERIOD_TYPE, "wall", "nanoseconds");
+	else if (profile->period_ns || profile_find_value_type(profile, "cpu", "nanoseconds") >= 0)
 		write_value_type(writer, PPROF_PERIOD_TYPE, "cpu", "nanoseconds");
 	else
 		write_value_type(writer, PPROF_PERIOD_TYPE, "", "");

@@ -233,6 +233,21 @@ START_TEST(a_long_file_without_comms_keeps_its_first_frames)
 }
 END_TEST
 
+START_TEST(wall_time_is_written_in_microseconds)
+{
+	AUTO_PTR(profile) profile = profile_new();
+	profile_add_value_type(profile, "samples", "count");
+	profile_add_value_type(profile, "wall", "nanoseconds");
+	profile->shown_value = 1;
+	uint32_t frame = parse_frame(profile, "wait", 4);
+	profile_add(profile,
+		    &(struct profile_row){ .stack = profile_intern_stack(profile, &frame, 1) },
+		    (int64_t[]){ 2, 1234567 });
+	AUTO(buffer) text = written_as(profile, false);
+	ck_assert_str_eq(buffer_text(&text), "wait 1235\n");
+}
+END_TEST
+
 /* A stream that never ends, so that only a limit can end the read. */
 static ssize_t pull_forever(void *pattern, char *to, size_t room, struct error *error)
 {
@@ -292,6 +307,7 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, the_first_frame_is_a_comm_where_a_stack_starts_after_it, 0,
 			    ARRAY_SIZE(first_frames));
 	tcase_add_test(tests, a_long_file_without_comms_keeps_its_first_frames);
+	tcase_add_test(tests, wall_time_is_written_in_microseconds);
 	tcase_add_loop_test(tests, endless_input_is_refused, 0, ARRAY_SIZE(endless));
 	tcase_add_loop_test(tests, depth_has_a_limit_in_both_formats, 0, 2);
 }
