@@ -1,7 +1,6 @@
 #include "view/call_tree.h"
 
 #define STACK_ENDS UINT32_MAX
-#define PREFETCH_DISTANCE 16
 
 /* The stacks of one node that go on with one name. */
 struct branch {
@@ -83,31 +82,13 @@ static int compare_names(const void *a, const void *b, void *list)
 		       ?: (left > right) - (left < right);
 }
 
-/*
- * A node's stacks lie all over memory, and each takes two loads that wait for each other. Unless
- * this is inlined, GCC finds it free of effects and drops the call.
- */
-static inline __attribute__((always_inline)) void
-prefetch_ahead(const struct call_tree *tree, const struct call_node *node, uint32_t at)
-{
-	const struct named_stack *stacks = tree->list->stacks.items;
-	if (at + 2 * PREFETCH_DISTANCE < node->end)
-		__builtin_prefetch(&stacks[tree->order.items[at + 2 * PREFETCH_DISTANCE]]);
-	if (at + PREFETCH_DISTANCE >= node->end)
-		return;
-	const struct named_stack *stack = &stacks[tree->order.items[at + PREFETCH_DISTANCE]];
-	uint32_t level = tree->reverse ? stack->depth - 1 - node->depth : node->depth;
-	if (level >= stack->head_count && level < stack->depth)
-		__builtin_prefetch(&stack->frames[level - stack->head_count]);
-}
-
 static void find_branches(struct growth *growth, const struct call_node *node)
 {
 	const struct call_tree *tree = growth->tree;
 	const struct named_stack *stacks = tree->list->stacks.items;
 
+	/* A loop of its own, so that the cache misses overlap. */
 	for (uint32_t i = node->begin; i < node->end; i++) {
-		prefetch_ahead(tree, node, i);
 		const struct named_stack *stack = &stacks[tree->order.items[i]];
 		growth->keys[i] = stack->depth > node->depth
 					  ? call_tree_name(tree, stack, node->depth)
