@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "binary/spans.h"
 
 #define MAX_BYTES (16 << 20)
 /* Keeps each answer small, and within the reader's deadline when it reads DWARF. */
@@ -259,6 +260,9 @@ static bool send_batch(struct sites *sites, const struct batch *batch)
 		sources_wake(sites->sources);
 		return true;
 	}
+	/* In order, neighbours share the reader's reads. */
+	qsort(batch->addresses.items, batch->addresses.count, sizeof(uint64_t),
+	      compare_first_address);
 	for (size_t done = 0; done < batch->addresses.count; done += MAX_QUESTION) {
 		size_t left = batch->addresses.count - done;
 		ask(sites, batch, file, batch->addresses.items + done,
