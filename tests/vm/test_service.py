@@ -1,0 +1,137 @@
+"""The package and its service, as an operator meets them."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from harness.needs import need_tools
+from harness.processes import run
+from harness.stacks import Stacks
+from vm.guest import Guest
+
+WORK_STACK = "api;_start;...;main;*send;...;do_syscall_64_[k];...;udp_sendmsg_[k];..."
+
+
+def show(guest: Guest, name: str) -> str:
+    return guest.output(f"systemctl show --value --property={name} flamed")
+
+
+def snapshot(guest: Guest, unit: str, user: str = "root") -> Stacks:
+    command = f"runuser -u {user} -- flamed snapshot --since 30m --unit {unit} --format folded -o -"
+    return Stacks.parse(guest.output(command))
+
+
+def work_in(guest: Guest, unit: str) -> int:
+    """Runs, as another user, a program that only she may read. Returns the unit's samples."""
+    guest.run(
+        f"systemd-run --wait --unit={unit} --uid=alice --property=PrivateTmp=yes ~alice/api 2"
+    )
+    stacks = snapshot(guest, unit)
+    assert stacks.comms & {"api"}, stacks
+    assert "flamed" not in stacks.comms
+    stacks.through("udp_sendmsg_[k]").expect(WORK_STACK, samples=10)
+    return stacks.total
+
+
+def frequency(guest: Guest) -> int:
+    return json.loads(guest.output("flamed status --json"))["frequency"]
+
+
+@pytest.fixture(scope="module")
+def installed(guest: Guest, package: Path) -> Guest:
+    guest.put(package, "/opt/flamed.deb")
+    guest.run("""
+        useradd --create-home alice
+        chmod 700 ~alice
+        install -o alice -m 700 /opt/udp_flood ~alice/api
+        dpkg --install /opt/flamed.deb
+    """)
+    assert show(guest, "ActiveState") == "active", guest.output("journalctl --unit=flamed")
+    return guest
+
+
+def test_lintian_has_no_complaint(package):
+    need_tools("lintian")
+    run("lintian", "--allow-root", "--fail-on=error,warning", package)
+
+
+def test_installing_starts_a_confined_service(installed):
+    assert show(installed, "UnitFileState") == "enabled"
+    assert show(installed, "Type") == "notify"
+    assert show(installed, "MemoryMax") != "infinity"
+    assert show(installed, "CPUQuotaPerSecUSec") == "infinity"
+    assert installed.output(f"ps -o user= -p {show(installed, 'MainPID')}") == "flamed"
+    installed.run("systemd-analyze security --threshold=25 flamed")
+
+
+def test_a_snapshot_shows_another_users_unit(installed):
+    work_in(installed, "api.service")
+    assert not installed.output("journalctl --quiet --unit=flamed --priority=warning")
+
+
+def test_only_root_and_the_group_may_ask(installed):
+    work_in(installed, "asked.service")
+    installed.run("useradd --groups flamed operator1")
+    assert snapshot(installed, "asked.service", user="operator1").total
+    refused = installed.run("runuser -u alice -- flamed snapshot --format folded -o -", status=1)
+    assert "group" in refused.stderr
+    assert not refused.stdout
+    installed.run("! runuser -u alice -- ls /var/lib/flamed")
+
+
+def test_reloading_applies_good_settings_and_refuses_bad_ones(installed):
+    pid = show(installed, "MainPID")
+    installed.run("echo 'frequency = 49' >/etc/flamed/conf.d/rate.conf; systemctl reload flamed")
+    installed.wait_until("flamed status --json | grep -E '\"frequency\": *49'")
+
+    installed.run("echo 'frequency = often' >/etc/flamed/conf.d/rate.conf")
+    installed.run("systemctl reload flamed", status=1)
+    installed.wait_until("journalctl --unit=flamed | grep rate.conf:1")
+    assert frequency(installed) == 49
+
+    installed.run("rm /etc/flamed/conf.d/rate.conf; systemctl reload flamed")
+    installed.wait_until("flamed status --json | grep -E '\"frequency\": *99'")
+    assert show(installed, "MainPID") == pid
+
+
+def test_the_daemon_feeds_its_watchdog(installed):
+    assert show(installed, "WatchdogUSec") == "1min"
+    last = "systemctl show --value --property=WatchdogTimestampMonotonic flamed"
+    first = "systemctl show --value --property=ActiveEnterTimestampMonotonic flamed"
+    installed.wait_until(f"test $({last}) -gt $(($({first}) + 1000000))")
+    assert show(installed, "NRestarts") == "0"
+
+
+def test_restarting_keeps_the_open_interval(installed):
+    pid, samples = show(installed, "MainPID"), work_in(installed, "before-restart.service")
+    installed.run("systemctl restart flamed")
+    assert show(installed, "MainPID") not in (pid, "0")
+    assert snapshot(installed, "before-restart.service").total == samples
+
+
+def test_upgrading_keeps_history_and_settings(installed, package, tmp_path):
+    run("dpkg-deb", "--raw-extract", package, tmp_path / "newer")
+    run("sed", "-i", "/^Version:/s/$/+next/", tmp_path / "newer/DEBIAN/control")
+    run("dpkg-deb", "--root-owner-group", "-Znone", "--build", tmp_path / "newer")
+    installed.put(tmp_path / "newer.deb", "/opt/newer.deb")
+
+    pid, samples = show(installed, "MainPID"), work_in(installed, "before-upgrade.service")
+    installed.run("echo 'frequency = 97' >>/etc/flamed/flamed.conf; dpkg --install /opt/newer.deb")
+    assert installed.output("dpkg-query --show flamed").endswith("+next")
+    assert show(installed, "MainPID") not in (pid, "0")
+    assert snapshot(installed, "before-upgrade.service").total == samples
+    assert frequency(installed) == 97
+
+
+def test_removing_keeps_the_history_and_purging_leaves_nothing(installed):
+    installed.run("dpkg --remove flamed")
+    assert show(installed, "ActiveState") == "inactive"
+    installed.run("pgrep --uid flamed", status=1)
+    assert installed.output("ls /var/lib/flamed/history")
+
+    installed.run("dpkg --purge flamed")
+    assert not installed.output(
+        "find /etc /usr/bin /usr/lib/sys* /usr/share /var/lib -name '*flamed*'"
+    )
+    installed.run("test ! -e /run/flamed")
