@@ -94,6 +94,23 @@ def test_overlay(namespace, stacks_of, twins, tmp_path):
     expect_twins(stacks_of("sh", "-c", f"merged/alpha {SECONDS}; merged/omega {SECONDS}"))
 
 
+@pytest.mark.needs("mkfs.btrfs", "btrfs")
+def test_btrfs_subvolumes_that_share_an_inode_number(namespace, stacks_of, twins):
+    alpha, omega = twins()
+    namespace.run("sh", "-ec", "mkdir disk; truncate -s 128M image; mkfs.btrfs -q image")
+    mount(namespace, "btrfs", "-o", "loop", "image", "disk")
+    # A snapshot keeps the inode's generation too.
+    script = (
+        f"cd disk; btrfs subvolume create one; cp {alpha} one/program; "
+        "ln -s program one/alpha; ln -s program one/omega; btrfs subvolume snapshot one two; "
+        f"cat {omega} >two/program; touch -r {alpha} one/program two/program; "
+        "test $(stat -c %i one/program) = $(stat -c %i two/program)"
+    )
+    namespace.run("sh", "-ec", script)
+
+    expect_twins(stacks_of("sh", "-c", f"disk/one/alpha {SECONDS}; disk/two/omega {SECONDS}"))
+
+
 def test_memfd(stacks_of, build):
     script = (
         "import os, sys; fd = os.memfd_create('spin');"

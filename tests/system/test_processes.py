@@ -8,6 +8,7 @@ import pytest
 
 from harness.processes import stat_fields
 from harness.shapes import MAIN, THREAD, expect_path, expect_twins, expect_whole, expect_whole_path
+from harness.stacks import Stacks
 
 SECONDS = 0.3
 
@@ -82,6 +83,21 @@ def test_main_thread_of_a_command_exits(stacks_of, build):
     stacks = stacks_of(build("lifecycle.c"), SECONDS, "main-exits")
 
     expect_whole_path(stacks, f"lifecycle;{THREAD};worker;inner")
+
+
+def test_threads_that_come_and_go(record, namespace, flamed, build):
+    """A process is often first seen in a thread that has let go of its memory."""
+    script = f"for i in $(seq 40); do {build('thread_churn.c')} 0.005; done"
+    everything = record("sh", "-c", script, options=["--no-inline", "-o", "all.pb.gz"]).stacks
+    selected = namespace.run(
+        flamed, "report", "all.pb.gz", "--where", "exe=*/thread_churn", "-o", "-"
+    )
+
+    expect_whole(everything, share=0.99)
+    assert (
+        Stacks.parse(selected.stdout).through("main").total
+        == everything.of("thread_churn").through("main").total
+    )
 
 
 def test_pid_reuse(record, twins):

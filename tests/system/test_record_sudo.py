@@ -117,3 +117,34 @@ def test_command_does_not_run_when_sudo_refuses(namespace, home, public_flamed, 
 
     assert "sudo" in result.stderr.partition("flamed: ")[2]
     assert list(home.iterdir()) == []
+
+
+@pytest.mark.needs("openssl")
+def test_command_keeps_the_terminal_after_a_password(
+    namespace, home, public_flamed, public_path, build
+):
+    digest = namespace.run("openssl", "passwd", "-6", "secret").stdout.strip()
+    (public_path / "shadow").write_text(f"root:*:19000::::::\ntester:{digest}:19000::::::\n")
+    (public_path / "sudoers").write_text(SUDOERS.replace("NOPASSWD: ", ""))
+    script = f'{build("spin.c")} 0.2; echo ready; read line; echo "got $line"'
+    with Terminal() as terminal:
+        command = [
+            public_flamed,
+            "record",
+            "--no-inline",
+            "-o",
+            "out.folded",
+            "--",
+            "sh",
+            "-c",
+            script,
+        ]
+        process = namespace.start(*AS_USER, *command, cwd=home, **terminal.options)
+        terminal.wait_for("password for tester")
+        terminal.type("secret\n")
+        terminal.wait_for("ready\r\n")
+        terminal.type("some words\n")
+
+        assert process.wait() == 0, terminal.text
+        assert "got some words\r\n" in terminal.text
+    expect_path(Stacks.read(home / "out.folded"), SPIN, samples=170)

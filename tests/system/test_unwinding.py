@@ -39,6 +39,21 @@ def test_signal_handler(stacks_of, build, mode, interrupted):
     expect_whole_path(stacks, f"signals;{MAIN};{interrupted};{TRAMPOLINE};handler;busy")
 
 
+def test_signal_trampoline_is_not_named_after_its_neighbour(stacks_of, build):
+    stacks = stacks_of(build("signals.c", "-static"), SECONDS, "timer")
+
+    expect_whole_path(stacks, f"signals;{MAIN};interrupted;__restore_rt;handler;busy")
+
+
+def test_storm_of_signals(stacks_of, libc_calls):
+    stacks = stacks_of(libc_calls("-static"), SECONDS, "raise")
+
+    expect_whole(stacks)
+    returning = stacks.through("*sys_rt_sigreturn_[k]").user()
+    returning.expect(f"libc_calls;{MAIN};call_raise;*raise|gsignal;...", samples=5)
+    assert [frame for frame in returning.frames if frame.startswith("[")] == []
+
+
 def test_call_that_ends_its_function(stacks_of, build):
     packed = ["-fno-toplevel-reorder", "-fno-reorder-functions", "-falign-functions=1"]
     stacks = stacks_of(build("noreturn.c", *packed), SECONDS)
