@@ -8,23 +8,28 @@ BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool) \
 ARCH ?= $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 
 PACKAGES := libbpf libelf libdw zlib liblzma libzstd libsystemd libseccomp jansson ncursesw
+# For flamed-net alone, which is built from daemon/net/.
+NET_PACKAGES := libcurl libmicrohttpd
 CFLAGS ?= -O2 -g
 # `make WERROR=1` turns warnings into errors, as the tests do.
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla \
 	-Wno-unused-parameter -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 FLAGS := -std=gnu11 -D_GNU_SOURCE -DFLAMED_VERSION='"$(VERSION)"' -Idaemon -Iinclude \
 	-isystem $(BUILD)/generated $(WARNINGS) \
-	$(filter-out -D_%,$(shell pkg-config --cflags $(PACKAGES)))
+	$(filter-out -D_%,$(shell pkg-config --cflags $(PACKAGES) $(NET_PACKAGES)))
 HARDENING := -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fPIE
 LIBS := -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -liberty -lZydis -lm -pthread
+NET_LIBS := $(shell pkg-config --libs $(NET_PACKAGES))
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -std=gnu11 -Iinclude -DBPF_ARCH_$(ARCH) \
 	-idirafter /usr/include/$(shell $(CC) -print-multiarch) -Wall $(if $(WERROR),-Werror)
 
 # A file named arch_NAME.c is built for that architecture alone.
-ALL_SOURCES := $(wildcard daemon/*/*.c)
+ALL_SOURCES := $(filter-out daemon/net/%,$(wildcard daemon/*/*.c))
 SOURCES := $(filter-out $(wildcard daemon/*/arch_*.c),$(ALL_SOURCES)) \
 	$(wildcard daemon/*/arch_$(ARCH).c)
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+NET_SOURCES := $(wildcard daemon/net/*.c)
+NET_OBJECTS := $(NET_SOURCES:%.c=$(BUILD)/%.o)
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
 # Scripts and style sheets that the executable embeds.
 ASSETS := $(wildcard daemon/view/*.js daemon/view/*.css)
@@ -33,10 +38,17 @@ ASSETS := $(wildcard daemon/view/*.js daemon/view/*.css)
 .DELETE_ON_ERROR:
 .SECONDARY:
 
-all: $(BUILD)/flamed
+all: $(BUILD)/flamed $(BUILD)/flamed-net
 
 $(BUILD)/flamed: $(OBJECTS)
 	$(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now $(LDFLAGS) -o $@ $^ $(LIBS)
+
+# From an archive, the linker takes only what flamed-net uses.
+$(BUILD)/libflamed.a: $(filter-out %/main.o,$(OBJECTS))
+	@rm -f $@ && $(AR) rcsT $@ $^
+
+$(BUILD)/flamed-net: $(NET_OBJECTS) $(BUILD)/libflamed.a
+	$(CC) $(CFLAGS) -pie -Wl,-z,relro,-z,now $(LDFLAGS) -o $@ $^ $(LIBS) $(NET_LIBS)
 
 $(BUILD)/daemon/%.o: daemon/%.c
 	@mkdir -p $(@D)
@@ -59,4 +71,4 @@ clean:
 	rm -rf $(BUILD)
 
 include $(wildcard packaging/*.mk tests/*.mk tests/*/*.mk)
--include $(OBJECTS:.o=.d) $(wildcard $(BUILD)/bpf/*.d)
+-include $(OBJECTS:.o=.d) $(NET_OBJECTS:.o=.d) $(wildcard $(BUILD)/bpf/*.d)

@@ -1,5 +1,7 @@
 # `make install` writes under $(DESTDIR)$(PREFIX) and nowhere else.
 BINDIR ?= $(PREFIX)/bin
+# flamed looks for flamed-net here, from its own folder.
+LIBEXECDIR = $(dir $(BINDIR:/=))libexec/flamed
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
 DOCDIR ?= $(DATADIR)/doc/flamed
@@ -21,6 +23,7 @@ install: install-program install-service
 
 install-program: all man
 	install -Dm755 $(BUILD)/flamed "$(DESTDIR)$(BINDIR)/flamed"
+	install -Dm755 $(BUILD)/flamed-net "$(DESTDIR)$(LIBEXECDIR)/flamed-net"
 	install -Dm644 $(BUILD)/man/flamed.1 "$(DESTDIR)$(MANDIR)/man1/flamed.1"
 	install -Dm644 $(BUILD)/man/flamed.conf.5 "$(DESTDIR)$(MANDIR)/man5/flamed.conf.5"
 	install -Dm644 packaging/completion/flamed.bash \
@@ -39,4 +42,4 @@ uninstall:
 		"$(DESTDIR)$(MANDIR)/man5/flamed.conf.5" "$(DESTDIR)$(ZSHDIR)/_flamed" \
 		"$(DESTDIR)$(DATADIR)/bash-completion/completions/flamed" \
 		"$(DESTDIR)$(UNITDIR)/flamed.service" "$(DESTDIR)$(SYSUSERSDIR)/flamed.conf"
-	rm -rf "$(DESTDIR)$(DOCDIR)"
+	rm -rf "$(DESTDIR)$(DOCDIR)" "$(DESTDIR)$(LIBEXECDIR)"

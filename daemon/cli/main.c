@@ -6,16 +6,14 @@
 #include "base/text.h"
 #include "cli/command.h"
 
-extern const struct command command_record __attribute__((weak)),
-	command_daemon __attribute__((weak)), command_snapshot __attribute__((weak)),
-	command_status __attribute__((weak)), command_top __attribute__((weak)),
-	command_report __attribute__((weak)), command_diff __attribute__((weak)),
-	command_doctor __attribute__((weak)), command_sandbox __attribute__((weak)),
-	command_sampler __attribute__((weak));
+extern const struct command command_record, command_daemon, command_snapshot, command_status,
+	command_top, command_report, command_diff, command_doctor, command_sandbox, command_sampler,
+	hand_over_serve, hand_over_push;
 
 static const struct command *const commands[] = {
-	&command_record, &command_daemon, &command_snapshot, &command_status,  &command_top,
-	&command_report, &command_diff,	  &command_doctor,   &command_sandbox, &command_sampler,
+	&command_record, &command_daemon, &command_snapshot, &command_status,
+	&command_top,	 &command_report, &command_diff,     &hand_over_serve,
+	&hand_over_push, &command_doctor, &command_sandbox,  &command_sampler,
 };
 
 static void print_help(FILE *out)
@@ -24,7 +22,7 @@ static void print_help(FILE *out)
 	      "Profile every process on a Linux host, with whole stacks.\n\nCommands:\n",
 	      out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (commands[i] && commands[i]->summary)
+		if (commands[i]->summary)
 			fprintf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
 	fputs("\n`flamed COMMAND --help` lists a command's options.\n", out);
 }
@@ -51,7 +49,7 @@ int main(int argc, char **argv)
 	}
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
-		if (commands[i] && text_equal(argv[1], commands[i]->name))
+		if (text_equal(argv[1], commands[i]->name))
 			return commands[i]->run(argc - 1, argv + 1);
 	log_error("unknown command '%s'. See `flamed --help`.", argv[1]);
 	return EXIT_USAGE;

@@ -20,6 +20,7 @@ USES: dict[str, list[str]] = {
     "service": ["pipeline", "history", "view"],
     "doctor": ["capture", "runtime", "profile"],
     "cli": ["service", "doctor"],
+    "net": ["cli"],
 }
 INCLUDE = re.compile(r'\s*#\s*include\s+"([^"/]+)/')
 

@@ -2,7 +2,7 @@
 # `make unit-NAME` runs one.
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 CHECKED := $(BUILD)/checked
-CHECKED_OBJECTS := $(patsubst %.c,$(CHECKED)/%.o,$(filter-out daemon/cli/main.c,$(SOURCES)))
+CHECKED_OBJECTS := $(patsubst %.c,$(CHECKED)/%.o,$(filter-out %/main.c,$(SOURCES) $(NET_SOURCES)))
 UNIT_TESTS := $(patsubst tests/unit/test_%.c,%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(patsubst %.c,$(CHECKED)/%.o,\
 	$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
@@ -25,6 +25,6 @@ $(CHECKED)/libflamed.a: $(CHECKED_OBJECTS) $(UNIT_SUPPORT)
 	$(AR) rcsT $@ $^
 
 $(CHECKED)/tests/unit/test_%: $(CHECKED)/tests/unit/test_%.o $(CHECKED)/libflamed.a
-	$(CC) $(SANITIZE) -o $@ $^ $(LIBS) $(shell pkg-config --libs check)
+	$(CC) $(SANITIZE) -o $@ $^ $(LIBS) $(NET_LIBS) $(shell pkg-config --libs check)
 
 -include $(CHECKED_OBJECTS:.o=.d) $(wildcard $(CHECKED)/tests/unit/*.d)

@@ -1,0 +1,6 @@
+/* What both executables say of the commands that flamed hands over to flamed-net. */
+#pragma once
+
+#define SERVE_SUMMARY NULL
+
+#define PUSH_SUMMARY NULL
