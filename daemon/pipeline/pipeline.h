@@ -17,8 +17,6 @@
 #include "profile/profile.h"
 #include "profile/select.h"
 
-/* With EVENT_WALL, a label on each row: "running", "waiting" or "preempted". */
-#define LABEL_STATE "state"
 /* Waits that were left out under a flood; the others weigh more to make up for them. */
 #define COUNTER_SHED "shed"
 

@@ -2,7 +2,9 @@
 
 #include <errno.h>
 
-#include "profile/import.h"
+#include "profile/side_tables.h"
+
+static const struct row_filter everything;
 
 struct label_source {
 	const struct profile *profile;
@@ -68,6 +70,8 @@ struct profile *profile_new_like(const struct profile *from)
 	struct profile *profile = profile_new();
 	adopt_value_types(profile, from);
 	add_header(profile, from);
+	AUTO(importer) importer = { profile, from };
+	import_side_tables(&importer, &everything);
 	return profile;
 }
 
@@ -151,13 +155,13 @@ static int add_rows(struct profile *into, const struct profile *from,
 			row.time_ns = 0;
 		profile_add(into, &row, values);
 	}
+	import_side_tables(&importer, filter);
 	return 0;
 }
 
 int profile_merge(struct profile *into, const struct profile *from, const struct row_filter *filter,
 		  struct error *error)
 {
-	static const struct row_filter everything;
 	if (!from->value_types.count)
 		return 0;
 	if (!into->value_types.count)

@@ -9,15 +9,15 @@ struct row_filter {
 	const struct selection *selection;
 	int64_t since_ns, until_ns; /* half-open; 0 is no bound; a row without a time passes */
 	const char *const *dropped_labels; /* keys, ended by NULL; dropped after selecting */
-	bool drop_times;
+	bool drop_times; /* and only tally spans */
 };
 
 /*
- * Adds the rows of `from` that pass the filter, and all its counters and covered time, and widens
- * the time range. A profile without value types, as from profile_new(), takes those of `from`.
- * Otherwise it keeps the value types that both have, and if there is none, nothing changes and the
- * result is -EINVAL. With different periods, CPU time is shown instead of samples. -ERANGE if
- * scaling to the same decimals overflows. `error` may be NULL.
+ * Adds the rows, spans and readings of `from` that pass the filter, and its counters and covered
+ * time, and widens the time range. A profile without value types, as from profile_new(), takes
+ * those of `from`. Otherwise it keeps the value types that both have, and if there is none, nothing
+ * changes and the result is -EINVAL. With different periods, CPU time is shown instead of samples.
+ * -ERANGE if scaling to the same decimals overflows. `error` may be NULL.
  */
 int profile_merge(struct profile *into, const struct profile *from, const struct row_filter *filter,
 		  struct error *error);
@@ -25,7 +25,7 @@ int profile_merge(struct profile *into, const struct profile *from, const struct
 /* A new profile. Time bounds narrow its range, and its covered time in proportion. */
 struct profile *profile_filter(const struct profile *from, const struct row_filter *filter);
 
-/* A new profile with the value types, times and counters of `from`, and no rows. */
+/* A new profile with all that `from` has but its rows. */
 struct profile *profile_new_like(const struct profile *from);
 
 bool profile_labels_match(const struct profile *profile, uint32_t labels,

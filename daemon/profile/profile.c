@@ -52,6 +52,10 @@ void profile_free(struct profile *profile)
 	free(profile->frames.items);
 	free(profile->rows.items);
 	free(profile->counters.items);
+	free(profile->spans.list.items);
+	free(profile->spans.tallies.items);
+	hash_table_release(&profile->spans.tally_index);
+	free(profile->readings.items);
 	free(profile);
 }
 
@@ -337,5 +341,8 @@ size_t profile_memory(const struct profile *profile)
 	       tables->values.count * sizeof(int64_t) +
 	       profile->functions.count * sizeof(struct profile_function) +
 	       profile->frames.count * sizeof(struct profile_frame) +
-	       profile->rows.count * sizeof(struct profile_row);
+	       profile->rows.count * sizeof(struct profile_row) +
+	       profile->spans.list.count * sizeof(struct profile_span) +
+	       profile->spans.tallies.count * sizeof(struct span_tally) +
+	       profile->readings.count * sizeof(struct profile_reading);
 }

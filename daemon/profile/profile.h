@@ -13,6 +13,8 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "base/vector.h"
+#include "profile/readings.h"
+#include "profile/spans.h"
 
 /* Stored in files: append only. */
 enum frame_kind {
@@ -35,6 +37,7 @@ enum frame_kind {
 #define LABEL_PID "pid"
 #define LABEL_ANCESTORS "ancestors" /* pids from the parent upwards, separated by spaces */
 #define LABEL_THREAD "thread"
+#define LABEL_TID "tid" /* only on spans, and on rows that have a time */
 #define LABEL_EXE "exe"
 #define LABEL_SCRIPT "script"
 #define LABEL_CGROUP "cgroup"
@@ -43,6 +46,8 @@ enum frame_kind {
 #define LABEL_POD "pod"
 #define LABEL_NAMESPACE "namespace"
 #define LABEL_HOST "host"
+/* On each row of wall time: "running", "waiting" or "preempted". */
+#define LABEL_STATE "state"
 
 /* The bytes of a comm or a thread's name that the kernel keeps. */
 #define LONGEST_COMM 15
@@ -80,7 +85,7 @@ struct profile_label {
 };
 
 struct profile_row {
-	int64_t time_ns; /* Unix time; 0 where only totals are kept */
+	int64_t time_ns; /* Unix time, for a wait of its end; 0 where only totals are kept */
 	uint32_t stack; /* a stack */
 	uint32_t labels; /* a label set; 0 is the empty one */
 };
@@ -113,6 +118,8 @@ struct profile {
 	VECTOR(struct profile_frame) frames;
 	VECTOR(struct profile_row) rows;
 	VECTOR(struct profile_counter) counters;
+	struct profile_spans spans;
+	VECTOR(struct profile_reading) readings; /* in no order; add to it directly */
 
 	struct profile_tables *tables; /* strings, stacks, label sets, values and the indexes */
 };
