@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "history/activity.h"
 #include "history/convert.h"
 #include "history/tally.h"
 
@@ -69,11 +70,15 @@ static void add_segment(struct collector *collector, const struct segment *segme
 	vector_for_each (slot, &segment->slots) {
 		if (!takes_slot(collector, slot))
 			continue;
+		add_facts(collector, segment, slot);
+		if (collector->query->activity) {
+			activity_add_slot(collector->query->activity, segment, slot);
+			continue;
+		}
 		if (!weights)
 			weights = xcalloc(tables_count(&segment->tables, TABLE_SERIES),
 					  sizeof(*weights));
 		slot_weigh(segment, slot, weights);
-		add_facts(collector, segment, slot);
 	}
 	if (weights)
 		tally_add(&collector->tally, &segment->tables, weights,

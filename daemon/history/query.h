@@ -11,12 +11,15 @@
 
 #define QUERY_DEFAULT_MAX_STACKS 200000
 
+struct activity;
+
 /* Zeroed, it asks for everything. */
 struct history_query {
 	struct time_range range; /* a slot belongs to the range that holds its middle */
 	uint64_t after_slot; /* a cursor: only slots with a higher number */
 	const struct selection *selection; /* or NULL */
 	unsigned max_stacks; /* beyond this, detail is dropped and totals kept; 0 for the default */
+	struct activity *activity; /* if set, it gets the rows and the answer has none */
 };
 
 struct history_answer {

@@ -3,13 +3,21 @@
 #include <errno.h>
 
 #include "base/atomic_file.h"
+#include "history/activity.h"
 #include "history/convert.h"
 
-static int write_body(const struct segment *sum, enum body_format format, int body_fd)
+static int write_body(const struct segment *sum, const struct activity *activity,
+		      enum body_format format, int body_fd)
 {
 	AUTO_FILE out = fdopen(body_fd, "w");
 	if (!out)
 		return -errno;
+	if (format == BODY_TIMELINE) {
+		AUTO_JSON timeline = activity_describe(activity);
+		json_dumpf(timeline, out, JSON_COMPACT);
+		putc('\n', out);
+		return stream_flush(out);
+	}
 	if (format != BODY_SEGMENT) {
 		AUTO_PTR(profile) profile = segment_to_profile(sum);
 		return body_write(profile, format, out);
@@ -37,7 +45,7 @@ void answer_make(const struct history_source *source, const struct history_query
 	result->last_slot = collection.last_slot;
 	snprintf(result->warnings, sizeof(result->warnings), "%s",
 		 buffer_text(&collection.warnings));
-	int r = write_body(collection.sum, format, body_fd);
+	int r = write_body(collection.sum, query->activity, format, body_fd);
 	if (r < 0)
 		result->code =
 			error_set(&result->error, r, "cannot make the answer: %s", strerror(-r));

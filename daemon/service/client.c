@@ -112,6 +112,24 @@ int client_status(const char *path, json_t **status, struct error *error)
 	return ask(path, &(struct request){ .kind = REQUEST_STATUS }, status, &body, error);
 }
 
+int client_timeline(const char *path, const struct history_query *query, const char *group_by,
+		    json_t **timeline, struct error *error)
+{
+	AUTO(request) request = { .kind = REQUEST_SNAPSHOT,
+				  .range = query->range,
+				  .format = BODY_TIMELINE,
+				  .group_by = group_by ? xstrdup(group_by) : NULL };
+	if (query->selection)
+		selection_copy(&request.selection, query->selection);
+	AUTO_JSON header = NULL;
+	AUTO(buffer) body = {};
+	int r = ask(path, &request, &header, &body, error);
+	if (r < 0)
+		return r;
+	*timeline = json_loadb(body.items, body.count, 0, NULL);
+	return *timeline ? 0 : error_set(error, -EPROTO, "the daemon's timeline was cut off");
+}
+
 int client_snapshot(const char *path, const struct snapshot_request *wanted,
 		    struct history_answer *answer, struct error *error)
 {

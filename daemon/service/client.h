@@ -21,10 +21,13 @@ struct snapshot_request {
 };
 
 /*
- * Both return -ENOENT or -ECONNREFUSED if no daemon listens, -EACCES if it refuses this user, and
+ * All return -ENOENT or -ECONNREFUSED if no daemon listens, -EACCES if it refuses this user, and
  * -EINTR after a signal whose handler does not restart calls. The error says what to do.
  */
 int client_snapshot(const char *path, const struct snapshot_request *wanted,
 		    struct history_answer *answer, struct error *error);
 /* The object that `flamed status --json` prints. The caller drops it with json_decref(). */
 int client_status(const char *path, json_t **status, struct error *error);
+/* What activity_describe() gives for the query's range and selection. `group_by` may be NULL. */
+int client_timeline(const char *path, const struct history_query *query, const char *group_by,
+		    json_t **timeline, struct error *error);

@@ -11,7 +11,7 @@
 
 #define LONGEST_DURATION_NS (24 * 3600 * NS_PER_SECOND)
 
-const char *const body_format_names[] = { "folded", "svg", "pprof", "segment" };
+const char *const body_format_names[] = { "folded", "svg", "pprof", "segment", "timeline" };
 
 static const char *const request_names[] = { "status", "snapshot" };
 
@@ -73,6 +73,7 @@ json_t *reply_for_failure(int code, const char *message)
 void request_release(struct request *request)
 {
 	selection_release(&request->selection);
+	free(request->group_by);
 }
 
 static int find_name(const char *const *names, size_t count, const char *name)
@@ -116,7 +117,7 @@ static int parse_selection(json_t *object, struct selection *selection, struct e
 
 /* A request's fields as they were sent. */
 struct fields {
-	const char *command, *since, *until, *duration, *format;
+	const char *command, *since, *until, *duration, *format, *group_by;
 	json_int_t version, after_slot, frequency, max_stacks;
 	json_t *select;
 };
@@ -149,9 +150,15 @@ static int take_fields(const struct fields *fields, int64_t now_ns, struct reque
 		return error_set(error, -EINVAL, "unknown command '%.40s': use status or snapshot",
 				 fields->command);
 	if (format < 0)
-		return error_set(error, -EINVAL,
-				 "unknown format '%.40s': use folded, svg, pprof or segment",
-				 fields->format);
+		return error_set(
+			error, -EINVAL,
+			"unknown format '%.40s': use folded, svg, pprof, segment or timeline",
+			fields->format);
+	if (fields->group_by && format != BODY_TIMELINE)
+		return error_set(error, -EINVAL, "group_by needs the format timeline");
+	if (format == BODY_TIMELINE && !fields->since)
+		return error_set(error, -EINVAL, "a timeline needs since, which sets its step");
+	request->group_by = fields->group_by ? xstrdup(fields->group_by) : NULL;
 	request->kind = kind;
 	request->format = format;
 	request->after_slot = fields->after_slot;
@@ -197,12 +204,12 @@ int request_parse(const char *line, size_t size, int64_t now_ns, struct request 
 		return error_set(error, -EPROTONOSUPPORT,
 				 "this daemon speaks version %d of the protocol, not %lld",
 				 PROTOCOL_VERSION, fields.version);
-	if (json_unpack_ex(object, &problem, JSON_STRICT,
-			   "{s?I ss s?s s?s s?s s?s s?I s?I s?I s?o}", "version", &fields.version,
-			   "command", &fields.command, "since", &fields.since, "until",
-			   &fields.until, "duration", &fields.duration, "format", &fields.format,
-			   "after_slot", &fields.after_slot, "frequency", &fields.frequency,
-			   "max_stacks", &fields.max_stacks, "select", &fields.select) < 0)
+	if (json_unpack_ex(
+		    object, &problem, JSON_STRICT, "{s?I ss s?s s?s s?s s?s s?I s?I s?I s?o s?s}",
+		    "version", &fields.version, "command", &fields.command, "since", &fields.since,
+		    "until", &fields.until, "duration", &fields.duration, "format", &fields.format,
+		    "after_slot", &fields.after_slot, "frequency", &fields.frequency, "max_stacks",
+		    &fields.max_stacks, "select", &fields.select, "group_by", &fields.group_by) < 0)
 		return error_set(error, -EINVAL,
 				 "the request has a missing, unknown or mistyped field: %s",
 				 problem.text);
@@ -235,6 +242,9 @@ char *request_format(const struct request *request)
 	set_number(object, "after_slot", request->after_slot);
 	set_number(object, "frequency", request->hz);
 	set_number(object, "max_stacks", request->max_stacks);
+	if (request->group_by &&
+	    json_object_set_new(object, "group_by", json_string(request->group_by)) < 0)
+		return NULL;
 	vector_for_each (term, &request->selection.terms) {
 		if (!json_object_get(select, term->key))
 			json_object_set_new(select, term->key, json_array());

@@ -15,8 +15,8 @@
 enum request_kind { REQUEST_STATUS, REQUEST_SNAPSHOT };
 
 /* The formats that other tools read, then our own. */
-enum body_format { BODY_FOLDED, BODY_SVG, BODY_PPROF, BODY_SEGMENT };
-extern const char *const body_format_names[BODY_SEGMENT + 1];
+enum body_format { BODY_FOLDED, BODY_SVG, BODY_PPROF, BODY_SEGMENT, BODY_TIMELINE };
+extern const char *const body_format_names[BODY_TIMELINE + 1];
 
 /* These take the formats before BODY_SEGMENT. The second gives the errno of a failed write. */
 const char *body_extension(enum body_format format);
@@ -29,6 +29,7 @@ struct request {
 	unsigned hz, max_stacks;
 	struct selection selection;
 	enum body_format format;
+	char *group_by; /* of a timeline; or NULL */
 };
 void request_release(struct request *request);
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+#include "history/activity.h"
 #include "history/convert.h"
 #include "service/answer.h"
 #include "service/job.h"
@@ -113,6 +114,10 @@ static void run_query(void *data, void *context)
 	struct segment_list burst = { &snapshot->burst, 1 };
 	if (snapshot->burst)
 		source.unsaved = &burst;
+	AUTO_PTR(activity) activity = NULL;
+	if (snapshot->request.format == BODY_TIMELINE)
+		activity = activity_new(query.range, snapshot->request.group_by, query.selection);
+	query.activity = activity;
 	answer_make(&source, &query, snapshot->request.format, snapshot->body_fd, result);
 	if (snapshot->burst)
 		result->last_slot = 0;
