@@ -5,8 +5,8 @@ import { fitLabel, formatGrowth, formatNumber, formatShare } from "./flame_text.
 /** @typedef {import("./flame_tree.js").Side} Side */
 /** @typedef {{node: number, x: number, width: number}} Box */
 
-const MARGIN = 16;
-const ROW_HEIGHT = 18;
+export const MARGIN = 16;
+export const ROW_HEIGHT = 18;
 const BASELINE = 12.5;
 const LABEL_PADDING = 4;
 const CHARACTER_WIDTH = 6.65;

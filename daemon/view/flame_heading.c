@@ -9,10 +9,6 @@
 #define LINE_HEIGHT 19
 #define TITLE_BASELINE 30
 
-struct legend_entry {
-	const char *class, *text;
-};
-
 static const char *const kind_legend[NAME_KIND_COUNT] = {
 	[NAME_PROCESS] = "process",
 	[NAME_NATIVE] = "native",
@@ -28,6 +24,8 @@ static const struct legend_entry change_legend[] = {
 	{ "same", "same, or within noise" },   { "down2", "less" },
 	{ "down4 gone", "gone or much less" },
 };
+
+_Static_assert(ARRAY_SIZE(change_legend) <= LEGEND_MAX_ENTRIES, "either legend fits");
 
 void flame_heading_release(struct flame_heading *heading)
 {
@@ -122,7 +120,7 @@ static unsigned write_facts(const char *text, unsigned width, unsigned y, FILE *
 	return y;
 }
 
-static size_t list_legend(const struct flame_layout *layout, struct legend_entry *entries)
+size_t flame_legend(const struct flame_layout *layout, struct legend_entry *entries)
 {
 	if (layout->comparison) {
 		memcpy(entries, change_legend, sizeof(change_legend));
@@ -142,8 +140,8 @@ static size_t list_legend(const struct flame_layout *layout, struct legend_entry
 
 static unsigned write_legend(const struct flame_layout *layout, unsigned y, FILE *out)
 {
-	struct legend_entry entries[NAME_KIND_COUNT + ARRAY_SIZE(change_legend)];
-	size_t count = list_legend(layout, entries);
+	struct legend_entry entries[LEGEND_MAX_ENTRIES];
+	size_t count = flame_legend(layout, entries);
 	unsigned x = FLAME_MARGIN;
 
 	y += LINE_HEIGHT + 2;

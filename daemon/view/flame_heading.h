@@ -12,6 +12,14 @@ void flame_heading_release(struct flame_heading *heading);
 void flame_heading_describe(struct flame_heading *heading, const struct profile *profile,
 			    const struct flame_layout *layout);
 
+struct legend_entry {
+	const char *class, *text;
+};
+#define LEGEND_MAX_ENTRIES NAME_KIND_COUNT
+
+/* Fills in the colours that the graph uses, and returns how many there are. */
+size_t flame_legend(const struct flame_layout *layout, struct legend_entry *entries);
+
 /* Returns the height that it takes. With `out` NULL, only measures. */
 unsigned flame_heading_write(const struct flame_heading *heading, const struct flame_layout *layout,
 			     FILE *out);

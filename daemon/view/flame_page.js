@@ -14,7 +14,7 @@ const WIDTHS = ["both", "before", "after"];
  * @param {Record<string, string>} attributes
  * @param {(Node | string)[]} children
  */
-function html(tag, attributes = {}, ...children) {
+export function html(tag, attributes = {}, ...children) {
   const element = document.createElementNS("http://www.w3.org/1999/xhtml", tag);
   for (const name in attributes) element.setAttribute(name, attributes[name]);
   element.append(...children);
@@ -22,7 +22,7 @@ function html(tag, attributes = {}, ...children) {
 }
 
 /** @param {string} text */
-function escapePattern(text) {
+export function escapePattern(text) {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 }
 
@@ -30,7 +30,7 @@ function escapePattern(text) {
  * Case matters once the query has a capital. What is no regular expression is taken literally.
  * @param {string} query
  */
-function compileQuery(query) {
+export function compileQuery(query) {
   const flags = /[A-Z]/.test(query.replace(/\\./g, "")) ? "" : "i";
   try {
     return new RegExp(query, flags);
@@ -93,19 +93,24 @@ export class Page {
     );
   }
 
-  /** Call once the element is in the document. */
-  start() {
+  /**
+   * Call once the element is in the document.
+   * @param {AbortSignal} [signal] Ends the page's hold on the window.
+   */
+  start(signal) {
     this.search.addEventListener("input", () => this.find(this.search.value));
     this.reset.addEventListener("click", () => this.zoomTo(0));
     this.widths.addEventListener("change", () => this.zoomTo(this.zoom));
     this.stage.addEventListener("click", (event) => this.onClick(event));
     this.stage.addEventListener("mousemove", (event) => this.onMove(event));
     this.stage.addEventListener("mouseleave", () => this.hover(null));
-    window.addEventListener("keydown", (event) => this.onKey(event));
-    window.addEventListener("hashchange", () => this.readUrl());
+    window.addEventListener("keydown", (event) => this.onKey(event), { signal });
+    window.addEventListener("hashchange", () => this.readUrl(), { signal });
     this.readUrl();
     this.frames.matches()[0]?.scrollIntoView({ block: "nearest" });
-    new ResizeObserver(() => this.width() !== this.drawnWidth && this.draw()).observe(this.stage);
+    const observer = new ResizeObserver(() => this.width() !== this.drawnWidth && this.draw());
+    observer.observe(this.stage);
+    signal?.addEventListener("abort", () => observer.disconnect());
   }
 
   width() {
@@ -173,7 +178,8 @@ export class Page {
    * @param {"pushState" | "replaceState"} method
    */
   writeUrl(method) {
-    const view = new URLSearchParams();
+    const view = new URLSearchParams(location.hash.slice(1));
+    for (const key of ["z", "s", "w"]) view.delete(key);
     for (const node of this.tree.path(this.zoom)) view.append("z", this.tree.describe(node).name);
     if (this.search.value) view.set("s", this.search.value);
     if (this.widths.selectedIndex > 0) view.set("w", this.widths.value);

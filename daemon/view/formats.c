@@ -39,6 +39,11 @@ static const struct format formats[] = {
 	{ "speedscope", { ".speedscope.json" }, .write = write_speedscope },
 };
 
+const struct format *format_at(size_t index)
+{
+	return index < ARRAY_SIZE(formats) ? &formats[index] : NULL;
+}
+
 const struct format *format_named(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {

@@ -18,6 +18,7 @@ struct format {
 };
 
 /* NULL if there is none. */
+const struct format *format_at(size_t index);
 const struct format *format_named(const char *name);
 const struct format *format_for_path(const char *path);
 
