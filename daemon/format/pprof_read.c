@@ -7,7 +7,7 @@
 #include "format/limits.h"
 #include "format/pprof.h"
 #include "format/pprof_fields.h"
-#include "format/pprof_reader.h"
+#include "format/pprof_side_tables.h"
 
 static int read_counter(struct pprof_reader *reader, struct cursor message)
 {
@@ -149,7 +149,7 @@ static int read_header(struct pprof_reader *reader, const uint64_t *fields)
 	return pprof_visit(reader, PPROF_PERIOD_TYPE, read_period_type);
 }
 
-static int read_label(struct pprof_reader *reader, struct cursor message)
+int pprof_read_label(struct pprof_reader *reader, struct cursor message)
 {
 	uint64_t fields[TAG_FIELD_COUNT];
 	if (!protobuf_scalars(message, fields, ARRAY_SIZE(fields)))
@@ -200,7 +200,7 @@ static int read_sample_field(struct pprof_reader *reader, const struct protobuf_
 {
 	const size_t longest_varint = 10;
 	if (field->number == SAMPLE_LABEL)
-		return read_label(reader, field->bytes);
+		return pprof_read_label(reader, field->bytes);
 	if (field->number != SAMPLE_LOCATIONS && field->number != SAMPLE_VALUES)
 		return 0;
 	struct u64_vector *list =
@@ -250,6 +250,8 @@ static int read_profile(struct pprof_reader *reader)
 		r = read_header(reader, fields);
 	if (r == 0)
 		r = pprof_read_tables(reader);
+	if (r == 0)
+		r = pprof_read_side_tables(reader);
 	return r < 0 ? r : pprof_visit(reader, PPROF_SAMPLE, read_sample);
 }
 

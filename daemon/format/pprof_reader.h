@@ -1,4 +1,4 @@
-/* Shared by pprof_read.c, which reads the header and samples, and pprof_tables.c. */
+/* Shared by pprof_read.c, which reads the header and samples, and the readers of tables. */
 #pragma once
 
 #include "base/hash.h"
@@ -31,6 +31,8 @@ struct pprof_reader {
 	struct id_vector location_frames; /* of each location in turn, innermost first */
 	struct id_vector location_ends;
 	size_t inlined_locations_seen;
+	struct id_vector label_sets; /* of the side tables */
+	uint64_t entry_start_ns; /* of their last entry */
 
 	/* The sample being read. */
 	struct u64_vector locations, values;
@@ -46,6 +48,8 @@ void pprof_reader_release(struct pprof_reader *reader);
 
 int pprof_damaged(struct pprof_reader *reader, const char *fault);
 int pprof_string(struct pprof_reader *reader, uint64_t index, uint32_t *string);
+/* Adds it to `reader->labels`. */
+int pprof_read_label(struct pprof_reader *reader, struct cursor message);
 
 typedef int pprof_visitor(struct pprof_reader *reader, struct cursor message);
 /* Visits each field of the profile that has this number. */

@@ -29,6 +29,7 @@ void pprof_reader_release(struct pprof_reader *reader)
 	free(reader->functions.items);
 	id_vector_release(&reader->location_frames);
 	id_vector_release(&reader->location_ends);
+	id_vector_release(&reader->label_sets);
 	u64_vector_release(&reader->locations);
 	u64_vector_release(&reader->values);
 	id_vector_release(&reader->stack);

@@ -5,6 +5,7 @@
 #include "format/gzip.h"
 #include "format/pprof.h"
 #include "format/pprof_fields.h"
+#include "format/pprof_side_tables.h"
 #include "format/protobuf.h"
 
 #define FLUSH_SIZE ((size_t)64 * 1024)
@@ -60,13 +61,19 @@ static uint32_t text_number(struct writer *writer, const char *text)
 	return pool_intern(&writer->strings, text, strlen(text));
 }
 
-static void add_string(struct writer *writer, struct buffer *message, unsigned field,
-		       uint32_t string)
+static uint32_t string_number(uint32_t string, void *context)
 {
+	struct writer *writer = context;
 	uint32_t *known = id_map_slot(&writer->string_numbers, string);
 	if (!*known)
 		*known = text_number(writer, profile_string(writer->profile, string)) + 1;
-	protobuf_add_integer(message, field, *known - 1);
+	return *known - 1;
+}
+
+static void add_string(struct writer *writer, struct buffer *message, unsigned field,
+		       uint32_t string)
+{
+	protobuf_add_integer(message, field, string_number(string, writer));
 }
 
 /* Makes `message` a field of the profile. */
@@ -285,6 +292,7 @@ static void write_extension(struct writer *writer)
 	protobuf_move(message, EXTENSION_INLINED_LOCATIONS, inner);
 
 	add_sample_times(writer);
+	pprof_add_side_tables(profile, string_number, writer, message);
 	emit(writer, PPROF_EXTENSION);
 }
 

@@ -52,7 +52,7 @@ enum frame_kind {
 /* The bytes of a comm or a thread's name that the kernel keeps. */
 #define LONGEST_COMM 15
 
-/* Names of counters. All count samples, and all add up when profiles merge. */
+/* Names of counters. These count samples, and all add up when profiles merge. */
 #define COUNTER_LOST "lost." /* followed by the cause; these samples are rows too */
 #define COUNTER_SKIPPED "skipped" /* ticks that the kernel left out, which are not rows */
 #define COUNTER_TRUNCATED "truncated." /* followed by the reason */
