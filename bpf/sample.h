@@ -85,16 +85,21 @@ __noinline int capture_native(struct sample_scratch *scratch)
 	return 0;
 }
 
-/* Returns false if the ring is full. */
+/* These two return false if the ring is full. */
+static __always_inline bool capture_process(struct sample_scratch *scratch,
+					    struct task_struct *task)
+{
+	__u64 key = scratch->sample.process_key;
+	scratch->task = (__u64)task;
+	scratch->urgent = false;
+	return shared.announced_processes[announced_slot(key)] == key || announce_process(scratch);
+}
+
 static __always_inline bool capture_user_stack(struct sample_scratch *scratch,
 					       struct task_struct *task)
 {
 	struct sample_record *sample = &scratch->sample;
-	scratch->task = (__u64)task;
-	scratch->urgent = false;
-	if (shared.announced_processes[announced_slot(sample->process_key)] !=
-		    sample->process_key &&
-	    !announce_process(scratch))
+	if (!capture_process(scratch, task))
 		return false;
 
 	sample->end = STACK_WHOLE;
@@ -155,6 +160,15 @@ __noinline int send_sample(struct sample_scratch *scratch)
 		size = pack(scratch, size, &scratch->state, sizeof(scratch->state));
 	sample->cost_ns = bpf_ktime_get_ns() - sample->header.time_ns;
 	return !bpf_ringbuf_output(&records, scratch, size, wake_flags(scratch));
+}
+
+static __always_inline void finish_stackless(struct sample_scratch *scratch,
+					     struct task_struct *task)
+{
+	use_memory_of(0);
+	scratch->sample.end = STACK_LEFT_OUT;
+	if (!capture_process(scratch, task) || !send_sample(scratch))
+		count_lost(&scratch->sample);
 }
 
 /* Finishes a sample of the task that a perf event interrupted. */

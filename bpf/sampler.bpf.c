@@ -23,6 +23,11 @@ int take_sample(struct bpf_perf_event_data *event)
 		return 0;
 	if (skipped)
 		__sync_fetch_and_add(&shared.counts[cookie % RECORDING_SLOTS].skipped, skipped);
-	finish_interrupted(event, scratch, task);
+	__u32 odds = shared.stackless_odds[cookie % RECORDING_SLOTS];
+	/* By chance, since every nth tick could fall in step with the load. */
+	if (odds && bpf_get_prandom_u32() < odds)
+		finish_stackless(scratch, task);
+	else
+		finish_interrupted(event, scratch, task);
 	return 0;
 }

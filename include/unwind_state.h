@@ -22,6 +22,7 @@
 enum stack_end {
 	STACK_GOES_ON,
 	STACK_MISSED, /* the next frame's rule is not in the cache */
+	STACK_LEFT_OUT, /* to stay within the budget: the tick is only counted */
 	STACK_WHOLE, /* or there is no user stack at all */
 #define STACK_CUT_NAME(name, counter) name,
 	STACK_CUTS(STACK_CUT_NAME) STACK_ENDS

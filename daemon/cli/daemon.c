@@ -93,6 +93,11 @@ static void print_settings(const struct settings *settings)
 	print_duration("max-age", settings->limits.max_age_ns);
 	printf("max-size = %" PRIu64 "\n", settings->limits.max_bytes);
 	printf("keep-free = %u%%\n", settings->limits.keep_free_percent);
+	if (settings->max_cpu_percent)
+		printf("max-cpu = %g%%\n", settings->max_cpu_percent);
+	else
+		printf("max-cpu = auto\n");
+	printf("max-memory = %" PRIu64 "\n", settings->limits.max_memory);
 	printf("exports =%s", settings->exports ? "" : " none");
 	for (unsigned format = 0; format < BODY_SEGMENT; format++)
 		if (settings->exports & 1U << format)

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/clock.h"
+#include "base/memory_budget.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/cpus.h"
@@ -78,6 +79,35 @@ static int set_size(void *field, const char *value, struct error *error)
 	return 0;
 }
 
+static int set_max_memory(void *field, const char *value, struct error *error)
+{
+	int r = set_size(field, value, error);
+	if (r == 0 && *(uint64_t *)field < LEAST_MAX_MEMORY)
+		return error_set(error, -EINVAL, "'%s' is less than the %d MiB that flamed needs",
+				 value, (int)(LEAST_MAX_MEMORY >> 20));
+	return r;
+}
+
+/* A bare number is refused: 0.5 could mean half a CPU, or half a percent. */
+static int set_max_cpu(void *field, const char *value, struct error *error)
+{
+	if (strcasecmp(value, "auto") == 0) {
+		*(double *)field = 0;
+		return 0;
+	}
+	char *unit;
+	double percent = strtod(value, &unit);
+	if (unit == value || unit != value + strspn(value, "0123456789.") ||
+	    !text_equal(unit + strspn(unit, " "), "%"))
+		return error_set(error, -EINVAL,
+				 "'%s' is neither auto nor a share of one CPU such as 5%% or 0.5%%",
+				 value);
+	if (percent < 0.01 || percent > 100000)
+		return error_set(error, -EINVAL, "'%s' is not between 0.01%% and 100000%%", value);
+	*(double *)field = percent;
+	return 0;
+}
+
 static int set_exports(void *field, const char *value, struct error *error)
 {
 	unsigned formats = 0;
@@ -144,6 +174,10 @@ const struct option_spec setting_specs[] = {
 	  FIELD(limits.max_bytes) },
 	{ "keep-free", 0, "PERCENT", "of the disk, never to grow into (15)", set_percent,
 	  FIELD(limits.keep_free_percent) },
+	{ "max-cpu", 0, "PERCENT", "of one CPU, as in 2%; past it, fewer stacks are taken (auto)",
+	  set_max_cpu, FIELD(max_cpu_percent) },
+	{ "max-memory", 0, "SIZE", "for sampling and saving, from 64MiB (512MiB)", set_max_memory,
+	  FIELD(limits.max_memory) },
 	{ "exports", 0, "FORMATS", "files for each interval, or none (folded,svg,pprof)",
 	  set_exports, FIELD(exports) },
 	{ "keep-exports", 0, "TIME", "how long to keep those (1h)", option_duration,

@@ -55,6 +55,11 @@ static void log_totals(const struct profile *profile, bool selected)
 		 selected ? " selected; among all processes," : ",",
 		 profile_counted(profile, COUNTER_LOST),
 		 profile_counted(profile, COUNTER_TRUNCATED), skipped);
+	uint64_t estimated = profile_counted(profile, COUNTER_ESTIMATED);
+	if (estimated)
+		log_warning("under overload, %" PRIu64 " samples got no stack and were shared out "
+			    "among their threads' others; totals are exact",
+			    estimated);
 }
 
 static int run(int argc, char **argv)

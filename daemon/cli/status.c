@@ -75,6 +75,8 @@ static void print_samples(const json_t *status)
 	       count(status, "frequency"), number(samples, "per_second"));
 	printf("%-11s%" PRIu64 ", and %" PRIu64 " that the kernel skipped\n", "Samples",
 	       count(samples, "total"), count(samples, "skipped"));
+	if (count(samples, "estimated"))
+		print_share("Estimated", samples, "estimated");
 	print_share("Lost", samples, "lost");
 	print_largest("by cause", json_object_get(samples, "lost_by_cause"));
 	print_share("Truncated", samples, "truncated");
@@ -90,6 +92,21 @@ static void print_cost(const json_t *cost)
 	printf("%-11s%.1f MiB resident in %" PRIu64 " processes, and %.1f MiB of BPF maps\n",
 	       "Our memory", mebibytes(cost, "resident_bytes"), count(cost, "processes"),
 	       mebibytes(cost, "bpf_maps_bytes"));
+}
+
+static void print_budget(const json_t *budget)
+{
+	printf("%-11s%g %% of one CPU and %.0f MiB", "Budget", number(budget, "max_cpu_percent"),
+	       mebibytes(budget, "max_memory_bytes"));
+	if (number(budget, "limited_seconds"))
+		printf("; detail was reduced for %s in all", span(budget, "limited_seconds").text);
+	putchar('\n');
+	if (*text(budget, "limited_by"))
+		printf("%-11sby %s: %.1f %% of samples get a stack%s\n", "Limited",
+		       text(budget, "limited_by"), 100 * number(budget, "stack_share"),
+		       json_is_true(json_object_get(budget, "exceeded"))
+			       ? ", and even that is over budget"
+			       : "");
 }
 
 static void print_history(const json_t *history)
@@ -141,6 +158,7 @@ static void print_status(const json_t *status)
 	       span(status, "interval_seconds").text);
 	print_samples(status);
 	print_cost(json_object_get(status, "cost"));
+	print_budget(json_object_get(status, "budget"));
 	print_history(json_object_get(status, "history"));
 	print_problems(status);
 }

@@ -14,6 +14,7 @@ struct history_limits {
 	uint64_t max_age_ns, max_bytes;
 	uint64_t keep_exports_ns;
 	unsigned keep_free_percent;
+	uint64_t max_memory; /* see base/memory_budget.h */
 };
 
 /* Plain data, which a child process can hand back. */

@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "base/memory_budget.h"
 #include "history/survey.h"
 
 /* Merging this many at a time writes each sample about three times in all. */
@@ -145,7 +146,8 @@ static size_t run_to_merge(const struct tidying *tidying, size_t first)
 		if (files[count].failure || header->thinning != files->header.thinning)
 			break;
 		body_bytes += header->body_size;
-		full = body_bytes > MERGED_MAX_BODY_BYTES ||
+		full = body_bytes > cap_within(tidying->history->limits.max_memory,
+					       MERGED_MAX_BODY_BYTES) ||
 		       header->age_clock_ns - start_ns >
 			       (int64_t)longest_merged_ns(&tidying->history->limits);
 		if (full)

@@ -1,10 +1,15 @@
-/* The pipeline's own state, for pipeline.c and recording.c. */
+/* The pipeline's own state, for pipeline.c, recording.c and budget.c. */
 #pragma once
 
 #include "capture/events.h"
 #include "capture/waits.h"
 #include "pipeline/backlog.h"
 #include "pipeline/pipeline.h"
+
+/* Running totals. */
+struct spending {
+	uint64_t time_ns, cpu_ns, profile_bytes, overflows;
+};
 
 struct pipeline {
 	struct sources sources;
@@ -25,6 +30,12 @@ struct pipeline {
 	uint64_t windows_started;
 	uint64_t bpf_ns;
 	bool names_due, put_off_names;
+
+	uint64_t max_memory;
+	struct governor governor;
+	struct spending spending; /* at the governor's last step; zero without a budget */
+	uint64_t charged_ns;
+	uint64_t budgeted_bytes, budgeted_overflows; /* of the windows delivered; of the ring */
 };
 
 /* Sets the regular drain to suit the recordings that are running. */
@@ -53,3 +64,8 @@ void recordings_count_losses(struct pipeline *pipeline);
 bool recordings_are_due(const struct pipeline *pipeline);
 void recordings_deliver(struct pipeline *pipeline);
 void recording_free(struct recording *recording);
+
+/* Call it with each regular drain. */
+void budget_review(struct pipeline *pipeline);
+/* Tells BPF what share of the recording's ticks get a stack. */
+void budget_apply(const struct recording *recording);

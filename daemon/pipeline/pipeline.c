@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 
 #include "base/clock.h"
@@ -31,10 +32,13 @@ static struct sizes choose_sizes(const struct pipeline_options *options)
 	bool fast = options->usual_hz > LOW_HZ;
 	size_t wanted = (size_t)sampler_cpu_count() * (fast ? 2 << 20 : 256 << 10);
 	size_t ring = fast ? 8 << 20 : 2 << 20;
-	size_t most = ring * 8;
+	size_t most = options->max_memory ? MIN(ring * 8, options->max_memory / 16) : ring * 8;
 	while (ring < wanted && ring < most)
 		ring *= 2;
-	return (struct sizes){ ring, fast ? 128 << 20 : 16 << 20, RULE_CACHE_ROWS };
+	size_t backlog = fast ? 128 << 20 : 16 << 20;
+	if (options->max_memory)
+		backlog = MIN(backlog, options->max_memory / 16);
+	return (struct sizes){ ring, backlog, RULE_CACHE_ROWS };
 }
 
 static void take_sample(struct pipeline *pipeline, struct raw_sample *raw)
@@ -128,6 +132,7 @@ static int on_timer(sd_event_source *source, uint64_t due_us, void *context)
 		pipeline->swept_ns = pipeline->drained_ns;
 		sweep(pipeline);
 	}
+	budget_review(pipeline);
 	pipeline_set_timer(pipeline);
 	return 0;
 }
@@ -203,7 +208,8 @@ int pipeline_new(sd_event *loop, const struct pipeline_options *options, struct 
 	if (pids.count)
 		follow_with_descendants(sampler_followed(sources->sampler), &pids);
 
-	struct inspector_options inspecting = { options->source_lines, options->debug_dirs };
+	struct inspector_options inspecting = { options->source_lines, options->debug_dirs,
+						.max_memory = options->max_memory };
 	r = inspector_new(loop, &inspecting, &sources->inspector, error);
 	if (r < 0)
 		return r;
@@ -212,10 +218,12 @@ int pipeline_new(sd_event *loop, const struct pipeline_options *options, struct 
 
 	/* Reading DWARF takes seconds, which would disturb a short recording and show in it. */
 	pipeline->put_off_names = options->source_lines;
+	pipeline->max_memory = options->max_memory;
+	pipeline->governor = governor_new();
 	pipeline->gathering = xcalloc(sampler_cpu_count(), sizeof(*pipeline->gathering));
 	files_init(&pipeline->files, sources, sizes.rule_rows);
 	processes_init(&pipeline->processes, sources, options->selection, pids.count > 0);
-	sites_init(&pipeline->sites, sources, &pipeline->files);
+	sites_init(&pipeline->sites, sources, &pipeline->files, options->max_memory);
 	pipeline->backlog = (struct backlog){
 		.files = &pipeline->files,
 		.builder = { .sites = &pipeline->sites, .processes = &pipeline->processes },

@@ -14,6 +14,7 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "capture/event.h"
+#include "pipeline/governor.h"
 #include "profile/profile.h"
 #include "profile/select.h"
 
@@ -29,6 +30,7 @@ struct pipeline_options {
 	const struct selection *selection; /* NULL for all; a pid includes its descendants */
 	const char *cpus; /* as in "0-3,8"; NULL for all but isolated and nohz_full CPUs */
 	unsigned usual_hz; /* sizes the ring; 0 means about 100 */
+	uint64_t max_memory; /* lowers every cap: see base/memory_budget.h */
 	bool allow_unsafe_kernel;
 	bool source_lines; /* lines and inlined frames for native code, from DWARF */
 	bool interpreter_frames; /* keep CPython's own frames between Python frames */
@@ -51,6 +53,7 @@ DEFINE_AUTO_PTR(pipeline);
 
 struct recording_options {
 	unsigned hz;
+	bool budgeted; /* see pipeline_set_budget(); only for EVENT_CPU */
 	bool sample_times; /* give rows their time, rather than one row for equal samples */
 	/*
 	 * Called from the event loop once for each cut and for the stop, in order, as soon as the
@@ -71,6 +74,12 @@ void recording_cut(struct recording *recording);
 void recording_stop(struct recording *recording);
 /* Samples taken since the start, for a progress line. */
 uint64_t recording_sample_count(const struct recording *recording);
+
+/* From now on, budgeted recordings take fewer stacks whenever they would cost more than this. */
+void pipeline_set_budget(struct pipeline *pipeline, const struct budget *budget);
+/* Holds CPU time against the budget that was spent elsewhere on its samples. */
+void pipeline_charge(struct pipeline *pipeline, uint64_t cpu_ns);
+struct budget_state pipeline_budget_state(const struct pipeline *pipeline);
 
 /* Samples that wait for unwind rules or names. */
 size_t pipeline_waiting_samples(const struct pipeline *pipeline);

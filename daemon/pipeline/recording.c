@@ -16,9 +16,13 @@ static struct recording_counts counts_now(const struct recording *recording)
 
 static struct window *new_window(struct recording *recording)
 {
-	return window_new(++recording->pipeline->windows_started,
-			  sampler_event(recording->pipeline->sources.sampler), recording->period_ns,
-			  recording->options.sample_times);
+	struct window *window = window_new(++recording->pipeline->windows_started,
+					   sampler_event(recording->pipeline->sources.sampler),
+					   recording->period_ns, recording->options.sample_times);
+	/* The governor needs a second or two to act. */
+	window->budget_bytes =
+		recording->options.budgeted ? recording->pipeline->max_memory / 8 : 0;
+	return window;
 }
 
 static int start_sampling(struct recording *recording, struct error *error)
@@ -57,6 +61,7 @@ int recording_start(struct pipeline *pipeline, const struct recording_options *o
 	recording->counted = counts_now(recording);
 	recording->oldest = recording->newest = new_window(recording);
 	pipeline->recordings[slot] = recording;
+	budget_apply(recording);
 	int r = start_sampling(recording, error);
 	if (r < 0) {
 		backlog_drop(&pipeline->backlog, recording->oldest);
@@ -152,6 +157,8 @@ static void count_losses(struct recording *recording)
 {
 	struct pipeline *pipeline = recording->pipeline;
 	struct recording_counts now = counts_now(recording);
+	if (recording->options.budgeted && now.lost > recording->counted.lost)
+		pipeline->budgeted_overflows++;
 	bool all_taken = now.lost <= recording->counted.lost ||
 			 sampler_take_lost(pipeline->sources.sampler, take_lost, pipeline);
 
@@ -202,12 +209,15 @@ static bool deliver_oldest(struct recording *recording)
 	struct pipeline *pipeline = recording->pipeline;
 	struct window *window = recording->oldest;
 	window->sealed = window->end_ns <= pipeline->drained_ns;
-	if (!window->sealed || window->waiting_samples ||
-	    !late_jit_finish(&window->late_jit, &pipeline->sources, &pipeline->jit_notices,
+	if (!window->sealed || window->waiting_samples)
+		return false;
+	window_settle_stackless(window);
+	if (!late_jit_finish(&window->late_jit, &pipeline->sources, &pipeline->jit_notices,
 			     &window->profile))
 		return false;
 
 	struct recording_options options = recording->options;
+	pipeline->budgeted_bytes += options.budgeted ? profile_memory(window->profile) : 0;
 	struct profile *profile = window_take_profile(window);
 	bool last = !window->next;
 	recording->oldest = window->next;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/memory_budget.h"
 #include "base/text.h"
 #include "binary/spans.h"
 
@@ -29,9 +30,13 @@ struct question {
 	uint64_t addresses[];
 };
 
-void sites_init(struct sites *sites, const struct sources *sources, struct files *files)
+void sites_init(struct sites *sites, const struct sources *sources, struct files *files,
+		uint64_t max_memory)
 {
-	*sites = (struct sites){ .sources = sources, .files = files, .dictionary = profile_new() };
+	*sites = (struct sites){ .sources = sources,
+				 .files = files,
+				 .dictionary = profile_new(),
+				 .max_bytes = cap_within(max_memory, MAX_BYTES) };
 }
 
 void sites_release(struct sites *sites)
@@ -297,7 +302,7 @@ static size_t sites_memory(const struct sites *sites)
 
 void sites_trim(struct sites *sites)
 {
-	if (sites_memory(sites) < MAX_BYTES)
+	if (sites_memory(sites) < sites->max_bytes)
 		return;
 	profile_free(sites->dictionary);
 	sites->dictionary = profile_new();
@@ -312,6 +317,6 @@ void sites_report(const struct sites *sites, gauge_fn *gauge, void *context)
 	gauge("names.addresses", sites->table.count, context);
 	gauge("names.asked", sites->asked, context);
 	gauge("names.bytes", sites_memory(sites), context);
-	gauge("names.bytes_cap", MAX_BYTES, context);
+	gauge("names.bytes_cap", sites->max_bytes, context);
 	gauge("names.resets", sites->generation, context);
 }

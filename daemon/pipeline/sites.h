@@ -38,10 +38,12 @@ struct sites {
 	struct keyed_table batches;
 	struct keyed_table questions;
 	uint64_t asked, answers;
+	size_t max_bytes;
 	bool warned_of_kallsyms;
 };
 
-void sites_init(struct sites *sites, const struct sources *sources, struct files *files);
+void sites_init(struct sites *sites, const struct sources *sources, struct files *files,
+		uint64_t max_memory);
 void sites_release(struct sites *sites);
 
 /*

@@ -49,6 +49,7 @@ void window_free(struct window *window)
 {
 	importer_release(&window->names);
 	late_jit_release(&window->late_jit);
+	stackless_release(&window->stackless);
 	profile_free(window->profile);
 	free(window);
 }
@@ -129,6 +130,23 @@ void window_count_cut(struct window *window, const struct sample_record *sample,
 	count(window, COUNTER_TRUNCATED, stack_end_name(sample->end), sample->weight);
 	if (binary && window->profile->counters.count < MAX_COUNTERS)
 		count(window, COUNTER_TRUNCATED_IN, binary, sample->weight);
+}
+
+bool window_leaves_out(const struct window *window, const struct sample_record *sample)
+{
+	return sample->end == STACK_LEFT_OUT ||
+	       (window->budget_bytes && profile_memory(window->profile) > window->budget_bytes);
+}
+
+void window_settle_stackless(struct window *window)
+{
+	AUTO(stackless) stackless = TAKE_LEAVING(window->stackless, (struct stackless){});
+	uint64_t estimated = stackless_share_out(&stackless, window->profile);
+	if (estimated)
+		profile_count(window->profile, COUNTER_ESTIMATED, estimated);
+	for (size_t labels = 0; labels < stackless.counts.count; labels++)
+		if (stackless.counts.items[labels])
+			window_add_lost(window, labels, "budget", stackless.counts.items[labels]);
 }
 
 struct profile *window_take_profile(struct window *window)

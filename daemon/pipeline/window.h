@@ -3,6 +3,7 @@
 
 #include "pipeline/late_jit.h"
 #include "pipeline/sites.h"
+#include "pipeline/stackless.h"
 #include "profile/import.h"
 
 struct window {
@@ -21,6 +22,8 @@ struct window {
 	struct importer names; /* from the dictionary of sites */
 	uint64_t names_generation;
 	struct late_jit late_jit;
+	struct stackless stackless;
+	size_t budget_bytes; /* a profile this large takes no more stacks; 0 for no budget */
 };
 
 struct window *window_new(uint64_t serial, enum sampled_event event, uint64_t period_ns,
@@ -43,6 +46,11 @@ void window_add(struct window *window, const struct id_vector *frames, uint32_t 
 void window_add_lost(struct window *window, uint32_t labels, const char *cause, uint64_t samples);
 void window_count_cut(struct window *window, const struct sample_record *sample,
 		      const char *binary);
+
+/* Whether the sample is only to be counted for its thread, for the budget's sake. */
+bool window_leaves_out(const struct window *window, const struct sample_record *sample);
+/* Once it has all its samples, puts those that were only counted into rows. */
+void window_settle_stackless(struct window *window);
 
 /* Gives up the profile, with its times and counters filled in. */
 struct profile *window_take_profile(struct window *window);

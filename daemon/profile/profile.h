@@ -55,6 +55,7 @@ enum frame_kind {
 /* Names of counters. These count samples, and all add up when profiles merge. */
 #define COUNTER_LOST "lost." /* followed by the cause; these samples are rows too */
 #define COUNTER_SKIPPED "skipped" /* ticks that the kernel left out, which are not rows */
+#define COUNTER_ESTIMATED "estimated" /* ticks with no stack, shared among their thread's rows */
 #define COUNTER_TRUNCATED "truncated." /* followed by the reason */
 #define COUNTER_TRUNCATED_IN "truncated_in." /* followed by the binary's file name */
 #define COUNTER_FINISHED_IN_KERNEL "finished_in_kernel"

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/memory_budget.h"
 #include "binary/binary.h"
 #include "runtime/cpython_build.h"
 #include "sandbox/confine.h"
@@ -143,16 +144,16 @@ static bool evicts_before(const struct held_file *a, const struct held_file *b)
 	return a->has_lines != b->has_lines ? a->has_lines : a->used_ns < b->used_ns;
 }
 
-static void evict_others(const struct held_file *in_use)
+static void evict_others(const struct held_file *in_use, uint64_t max_memory)
 {
-	while (parsed_memory > PARSED_MEMORY) {
+	while (parsed_memory > cap_within(max_memory, PARSED_MEMORY)) {
 		struct held_file *victim = NULL;
 		vector_for_each (file, &files)
 			if (file->binary && file != in_use &&
 			    (!victim || evicts_before(file, victim)))
 				victim = file;
 		if (!victim || ((victim->has_lines || in_use->has_lines) &&
-				parsed_memory <= PARSED_MEMORY_WITH_LINES))
+				parsed_memory <= cap_within(max_memory, PARSED_MEMORY_WITH_LINES)))
 			return;
 		if (victim->has_lines)
 			drop_lines(victim);
@@ -170,7 +171,7 @@ static int finish(struct request *request, struct held_file *file)
 		return -ESTALE;
 	}
 	recount(file);
-	evict_others(file);
+	evict_others(file, request->max_memory);
 	return 0;
 }
 

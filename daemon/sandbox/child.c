@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/socket.h>
@@ -31,7 +32,7 @@ static void pick_environment(char **picked)
 	*picked = NULL;
 }
 
-static int spawn(const char *role, int socket_fd, int chute_fd, pid_t *pid)
+static int spawn(const char *role, uint64_t max_memory, int socket_fd, int chute_fd, pid_t *pid)
 {
 	CLEANUP(posix_spawn_file_actions_destroy) posix_spawn_file_actions_t actions;
 	posix_spawn_file_actions_init(&actions);
@@ -54,7 +55,8 @@ static int spawn(const char *role, int socket_fd, int chute_fd, pid_t *pid)
 	posix_spawnattr_setsigmask(&attributes, &blocked);
 	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
 
-	char *arguments[] = { "flamed", "sandbox", (char *)role, NULL };
+	AUTO_FREE char *memory = xasprintf("%" PRIu64, max_memory);
+	char *arguments[] = { "flamed", "sandbox", (char *)role, memory, NULL };
 	char *environment[ARRAY_SIZE(passed_variables) + 1];
 	pick_environment(environment);
 	/* This link outlives an upgrade, so both sides always speak one protocol. */
@@ -73,7 +75,7 @@ static int connect_pair(int type, int *ours, int *theirs)
 	return *theirs < 0 || fcntl(*ours, F_SETFL, O_NONBLOCK) < 0 ? -errno : 0;
 }
 
-int child_start(struct child *child, const char *role, bool with_chute)
+int child_start(struct child *child, const char *role, bool with_chute, uint64_t max_memory)
 {
 	AUTO_FD socket_fd = -1;
 	AUTO_FD their_socket = -1;
@@ -84,7 +86,7 @@ int child_start(struct child *child, const char *role, bool with_chute)
 	if (r == 0 && with_chute)
 		r = connect_pair(SOCK_SEQPACKET, &chute_fd, &their_chute);
 	if (r == 0)
-		r = spawn(role, their_socket, their_chute, &pid);
+		r = spawn(role, max_memory, their_socket, their_chute, &pid);
 	if (r < 0)
 		return r;
 

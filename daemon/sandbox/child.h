@@ -18,7 +18,7 @@ enum child_state {
 	CHILD_STOPPED,
 };
 
-int child_start(struct child *child, const char *role, bool with_chute);
+int child_start(struct child *child, const char *role, bool with_chute, uint64_t max_memory);
 
 /* Kills it and closes the sockets. Gives `pid_fd`, to wait on and pass to child_reap(). */
 int child_kill(struct child *child);

@@ -120,7 +120,7 @@ static int settle(struct error *error)
 	return 0;
 }
 
-int confine_opener(struct error *error)
+int confine_opener(uint64_t max_memory, struct error *error)
 {
 	uint64_t held = permitted_capabilities();
 	uint64_t wanted = CAPABILITY(SYS_PTRACE) | CAPABILITY(SYSLOG);
@@ -164,10 +164,11 @@ static int leave_root(struct error *error)
 	return 0;
 }
 
-int confine_reader(struct error *error)
+int confine_reader(uint64_t max_memory, struct error *error)
 {
+	uint64_t limit = max_memory ? max_memory / 2 : READER_MEMORY_LIMIT;
 	/* Not RLIMIT_AS: mapping a huge file to read a little of it costs nothing. */
-	set_limit(RLIMIT_DATA, data_size() + READER_MEMORY_LIMIT);
+	set_limit(RLIMIT_DATA, data_size() + limit);
 	set_limit(RLIMIT_NOFILE, 1 << 16);
 	set_limit(RLIMIT_CORE, 0);
 

@@ -11,6 +11,7 @@
 
 struct crew {
 	sd_event *loop;
+	uint64_t max_memory; /* the daemon's budget, or 0 */
 	struct question_queue failing;
 	sd_event_source *failing_source;
 

@@ -51,6 +51,7 @@ int inspector_new(sd_event *loop, const struct inspector_options *options, struc
 
 	/* The first sample needs these at once. The others start when they are asked. */
 	int r = crew_init(&inspector->crew, loop);
+	inspector->crew.max_memory = options->max_memory;
 	for (size_t i = WORKER_OPENER; i <= WORKER_NAMES && r >= 0; i++)
 		r = worker_start(&inspector->workers[i]);
 	if (r < 0) {
@@ -75,17 +76,23 @@ void inspector_free(struct inspector *inspector)
 	free(inspector);
 }
 
+uint64_t inspector_cpu_ns(const struct inspector *inspector)
+{
+	uint64_t cpu_ns = inspector->crew.ended_cpu_ns;
+	for (size_t i = 0; i < WORKER_COUNT; i++)
+		cpu_ns += child_cpu_ns(&inspector->workers[i].child);
+	return cpu_ns;
+}
+
 void inspector_report(const struct inspector *inspector,
 		      void (*gauge)(const char *name, uint64_t value, void *context), void *context)
 {
 	const struct crew *crew = &inspector->crew;
-	uint64_t processes = 0, cpu_ns = crew->ended_cpu_ns;
-	for (size_t i = 0; i < WORKER_COUNT; i++) {
+	uint64_t processes = 0;
+	for (size_t i = 0; i < WORKER_COUNT; i++)
 		processes += inspector->workers[i].child.pid != 0;
-		cpu_ns += child_cpu_ns(&inspector->workers[i].child);
-	}
 	gauge("sandbox.processes", processes, context);
-	gauge("sandbox.cpu_ns", cpu_ns, context);
+	gauge("sandbox.cpu_ns", inspector_cpu_ns(inspector), context);
 	gauge("sandbox.crashes", crew->crashes, context);
 	gauge("sandbox.kills", crew->kills, context);
 	gauge("sandbox.hangs", crew->stalls, context);

@@ -34,6 +34,7 @@ struct inspector_options {
 	/* Optional, and may block: gets a dwz file, and gives a directory to free, or NULL. */
 	char *(*fetch)(const char *build_id, void *context);
 	void *fetch_context;
+	uint64_t max_memory; /* see base/memory_budget.h */
 };
 
 /* Where a file was seen. All but the identity are hints, which whatever is opened must match. */
@@ -118,6 +119,8 @@ void inspector_jit_names(struct inspector *inspector, const struct jit_process *
 void inspector_container_names(struct inspector *inspector, const struct cgroup_labels *labels,
 			       container_fn *done, void *context);
 
+/* What its processes have used, those that have ended included. */
+uint64_t inspector_cpu_ns(const struct inspector *inspector);
 void inspector_report(const struct inspector *inspector,
 		      void (*gauge)(const char *name, uint64_t value, void *context),
 		      void *context);

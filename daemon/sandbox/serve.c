@@ -48,10 +48,10 @@ static void receive_parcels(const struct role *role)
 		role->receive(&parcel);
 }
 
-static bool answer_request(const struct role *role)
+static bool answer_request(const struct role *role, uint64_t max_memory)
 {
 	struct request_header header;
-	struct request request = {};
+	struct request request = { .max_memory = max_memory };
 	ssize_t got =
 		receive_with_fds(SANDBOX_SOCKET_FD, &header, sizeof(header), 0, request.chutes);
 	if (got <= 0 || !receive_rest(&header, got, sizeof(header)) ||
@@ -72,7 +72,7 @@ static bool answer_request(const struct role *role)
 	return sent;
 }
 
-static void answer_requests(const struct role *role)
+static void answer_requests(const struct role *role, uint64_t max_memory)
 {
 	struct pollfd waits[] = {
 		{ .fd = SANDBOX_SOCKET_FD, .events = POLLIN },
@@ -83,7 +83,7 @@ static void answer_requests(const struct role *role)
 	for (;;) {
 		if (poll(waits, 2, untidy ? TIDY_INTERVAL_MS : -1) < 0 && errno != EINTR)
 			return;
-		if (waits[0].revents && !answer_request(role))
+		if (waits[0].revents && !answer_request(role, max_memory))
 			return;
 		if (!waits[0].revents)
 			receive_parcels(role);
@@ -116,7 +116,7 @@ static void ask_for_short_turns(void)
 	syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-int serve(const char *role_name)
+int serve(const char *role_name, uint64_t max_memory)
 {
 	const struct role *role = NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(roles); i++)
@@ -129,12 +129,12 @@ int serve(const char *role_name)
 	prctl(PR_SET_NAME, role->comm);
 	ask_for_short_turns();
 	struct error error = {};
-	int r = role->confine(&error);
+	int r = role->confine(max_memory, &error);
 	AUTO(buffer) greeting = {};
 	buffer_add(&greeting, error.text, strlen(error.text) + 1);
 	if (!send_answer(r, &greeting) || r < 0)
 		return 1;
-	answer_requests(role);
+	answer_requests(role, max_memory);
 	return 0;
 }
 

@@ -14,6 +14,7 @@ struct request {
 	struct cursor body;
 	int chutes[REQUEST_MAX_CHUTES]; /* -1 where there is none */
 	struct buffer answer;
+	uint64_t max_memory; /* the daemon's budget, or 0 */
 };
 
 /* Returns the answer's result. */
@@ -22,7 +23,7 @@ typedef int request_fn(struct request *request);
 struct role {
 	const char *name;
 	const char *comm;
-	int (*confine)(struct error *error);
+	int (*confine)(uint64_t max_memory, struct error *error);
 	request_fn *handlers[REQUEST_TYPES];
 
 	/* For readers: takes a parcel, which always comes before the request that needs it. */
@@ -34,7 +35,7 @@ struct role {
 extern const struct role role_opener, role_binary_reader, role_text_reader;
 
 /* Returns the exit status, or -EINVAL unless a daemon started this process in that role. */
-int serve(const char *role_name);
+int serve(const char *role_name, uint64_t max_memory);
 
 /* In an opener: sends the readers what `path_fd`, opened with O_PATH, refers to. */
 int request_send_file(struct request *request, int path_fd, const struct stat *status,

@@ -187,6 +187,7 @@ static int on_end(sd_event_source *source, int fd, uint32_t events, void *contex
 	struct worker *worker = context;
 	while (receive_answers(worker) > 0)
 		continue;
+	/* Reaping takes its clock away. */
 	worker->crew->ended_cpu_ns += child_cpu_ns(&worker->child);
 	replace_child(worker, child_reap(fd) ? VERDICT_CRASHED : VERDICT_KILLED);
 	return 0;
@@ -236,7 +237,8 @@ int worker_start(struct worker *worker)
 	    (worker->kind->retires && worker->crew->abandoned_count >= MOST_ABANDONED))
 		return -EAGAIN;
 
-	int r = child_start(&worker->child, worker->kind->role, worker->kind->reader);
+	int r = child_start(&worker->child, worker->kind->role, worker->kind->reader,
+			    worker->crew->max_memory);
 	if (r == 0)
 		r = watch_child(worker);
 	if (r < 0)

@@ -18,6 +18,8 @@ static void on_slot(const struct profile *window, const struct slot_stamp *stamp
 {
 	struct daemon *daemon = context;
 	keeper_add(daemon->keeper, window, stamp);
+	pipeline_charge(slicer_engine(daemon->slicer)->pipeline,
+			keeper_take_cpu_ns(daemon->keeper));
 	snapshots_advance(daemon->snapshots);
 	if (last)
 		keeper_finish(daemon->keeper);
@@ -69,6 +71,12 @@ static void announce(const struct daemon *daemon)
 	sd_notifyf(0, "READY=1\nSTATUS=Sampling at %u Hz", settings->hz);
 }
 
+static void set_budget(const struct daemon *daemon)
+{
+	struct budget budget = settings_budget(daemon->settings);
+	pipeline_set_budget(slicer_engine(daemon->slicer)->pipeline, &budget);
+}
+
 static int apply_new_settings(struct daemon *daemon, struct error *error)
 {
 	AUTO_PTR(settings) settings = NULL;
@@ -88,6 +96,7 @@ static int apply_new_settings(struct daemon *daemon, struct error *error)
 	daemon->access = access;
 	settings_free(daemon->settings);
 	daemon->settings = TAKE(settings);
+	set_budget(daemon);
 	return 0;
 }
 
@@ -221,6 +230,7 @@ int daemon_run(struct settings *settings, struct settings_source source)
 		log_error("%s", error.text);
 		return r;
 	}
+	set_budget(&daemon);
 	announce(&daemon);
 	return report_end(&daemon, sd_event_loop(daemon.loop));
 }

@@ -10,6 +10,7 @@ int engine_new(sd_event *loop, const struct settings *settings, struct engine **
 		.selection = settings->selection.terms.count ? &settings->selection : NULL,
 		.cpus = settings->cpus,
 		.usual_hz = settings->hz,
+		.max_memory = settings->limits.max_memory,
 		.allow_unsafe_kernel = settings->allow_unsafe_kernel,
 		.source_lines = settings->source_lines,
 		.interpreter_frames = settings->interpreter_frames,

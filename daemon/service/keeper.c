@@ -5,6 +5,7 @@
 #include <malloc.h>
 
 #include "base/clock.h"
+#include "base/memory_budget.h"
 #include "history/convert.h"
 #include "service/job.h"
 #include "service/writer.h"
@@ -21,7 +22,7 @@ struct keeper {
 	struct finished_interval interval; /* the open one; its start is 0 before its first slot */
 
 	struct job *writer;
-	uint64_t writer_started_ns;
+	uint64_t writer_started_ns, writers_cpu_ns;
 	size_t writing; /* how many segments it was given */
 	bool write_again, finishing;
 
@@ -92,6 +93,7 @@ static void on_written(const void *data, bool whole, void *context)
 	struct keeper *keeper = context;
 	keeper->writer = NULL;
 	keeper->writing = 0;
+	keeper->writers_cpu_ns += result->cpu_ns;
 	forget_segments(keeper, 0, result->saved);
 	malloc_trim(0);
 
@@ -155,8 +157,8 @@ static void start_writer(struct keeper *keeper)
 static void cap_unsaved(struct keeper *keeper)
 {
 	const struct segment_list *unsaved = &keeper->task.unsaved;
-	while (keeper->writing + 1 < unsaved->count &&
-	       keeper_state(keeper).unsaved_bytes > UNSAVED_MAX_BYTES) {
+	size_t most = cap_within(keeper->task.history.limits.max_memory, UNSAVED_MAX_BYTES);
+	while (keeper->writing + 1 < unsaved->count && keeper_state(keeper).unsaved_bytes > most) {
 		keeper->dropped_samples += segment_samples(unsaved->items[keeper->writing]);
 		forget_segments(keeper, keeper->writing, 1);
 		log_limited(
@@ -249,6 +251,11 @@ void keeper_change(struct keeper *keeper, const struct settings *settings)
 {
 	keeper->task.history.limits = settings->limits;
 	keeper->task.export_formats = settings->exports;
+}
+
+uint64_t keeper_take_cpu_ns(struct keeper *keeper)
+{
+	return TAKE_LEAVING(keeper->writers_cpu_ns, 0);
 }
 
 struct history_source keeper_source(const struct keeper *keeper, const struct history_query *query)

@@ -22,6 +22,9 @@ void keeper_add(struct keeper *keeper, const struct profile *window,
 /* After the last slot. Ends the event loop, with a negative errno if something is unsaved. */
 void keeper_finish(struct keeper *keeper);
 
+/* The CPU time of the writers that have ended since the last call. */
+uint64_t keeper_take_cpu_ns(struct keeper *keeper);
+
 /* Where a query finds its slots. It avoids the disk if it can. Valid until the next change. */
 struct history_source keeper_source(const struct keeper *keeper, const struct history_query *query);
 /* What a query found, so that compaction goes round it and `status` shows it. */

@@ -1,8 +1,17 @@
 #include "service/settings.h"
 
+#include <math.h>
+
 #include "base/clock.h"
+#include "base/memory_budget.h"
 #include "base/text.h"
 #include "service/protocol.h"
+
+/* Several times what the heaviest ordinary load costs: a net, and not a target. */
+#define AUTO_CPU_SHARE_AT_100_HZ 0.05
+#define AUTO_LEAST_CPUS 2
+/* The rest is for the caches, and for the copies that saving and exporting make. */
+#define NEW_STACKS_SHARE 0.125
 
 struct settings *settings_new(void)
 {
@@ -16,7 +25,8 @@ struct settings *settings_new(void)
 		.limits = { .max_age_ns = 7 * (86400 * NS_PER_SECOND),
 			    .max_bytes = 1 << 30,
 			    .keep_exports_ns = 3600 * NS_PER_SECOND,
-			    .keep_free_percent = 15 },
+			    .keep_free_percent = 15,
+			    .max_memory = DEFAULT_MAX_MEMORY },
 	};
 	return settings;
 }
@@ -36,10 +46,24 @@ bool setting_equal(const char *a, const char *b)
 	return a && b ? text_equal(a, b) : a == b;
 }
 
+struct budget settings_budget(const struct settings *settings)
+{
+	double cpus = fmax(AUTO_LEAST_CPUS, (double)sysconf(_SC_NPROCESSORS_ONLN));
+	double usual = AUTO_CPU_SHARE_AT_100_HZ * cpus * fmax(1, settings->hz / 100.0);
+	double saving_seconds = fmin(60, (double)settings->interval_ns / NS_PER_SECOND);
+	struct budget budget = {};
+	budget.rates[RESOURCE_CPU] =
+		settings->max_cpu_percent ? settings->max_cpu_percent / 100 : usual;
+	budget.rates[RESOURCE_MEMORY] =
+		NEW_STACKS_SHARE * (double)settings->limits.max_memory / saving_seconds;
+	return budget;
+}
+
 bool settings_sample_alike(const struct settings *a, const struct settings *b)
 {
 	/* The rate at which it was made decides the size of its ring. */
 	bool alike = b->hz <= a->hz && setting_equal(a->cpus, b->cpus) &&
+		     a->limits.max_memory == b->limits.max_memory &&
 		     a->source_lines == b->source_lines &&
 		     a->interpreter_frames == b->interpreter_frames &&
 		     a->debug_dirs.count == b->debug_dirs.count &&

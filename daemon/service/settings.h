@@ -2,6 +2,7 @@
 #pragma once
 
 #include "history/history.h"
+#include "pipeline/governor.h"
 #include "profile/select.h"
 #include "service/config_file.h"
 
@@ -9,6 +10,7 @@
 
 struct settings {
 	unsigned hz;
+	double max_cpu_percent; /* of one CPU; 0 for what suits the host and the rate */
 	uint64_t interval_ns, resolution_ns;
 	const char *output_dir;
 	const char *socket; /* NULL for the default */
@@ -27,6 +29,9 @@ struct settings {
 struct settings *settings_new(void);
 void settings_free(struct settings *settings);
 DEFINE_AUTO_PTR(settings);
+
+/* What sampling may spend, by `max-cpu` and `max-memory`. */
+struct budget settings_budget(const struct settings *settings);
 
 /* Whether a pipeline made for `a` serves for `b`. */
 bool settings_sample_alike(const struct settings *a, const struct settings *b);

@@ -149,7 +149,9 @@ static void watch_clock(struct slicer *slicer)
 static int start_recording(struct slicer *slicer, struct engine *engine, unsigned hz,
 			   struct error *error)
 {
-	struct recording_options options = { .hz = hz, .deliver = on_window, .context = slicer };
+	struct recording_options options = {
+		.hz = hz, .budgeted = true, .deliver = on_window, .context = slicer
+	};
 	struct recording *recording;
 	int r = recording_start(engine->pipeline, &options, &recording, error);
 	if (r < 0) {

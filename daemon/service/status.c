@@ -52,6 +52,7 @@ static void describe_samples(json_t *samples, const struct slicer_totals *totals
 	set_count(samples, "lost", profile_counted(counters, COUNTER_LOST) + dropped);
 	set_count(samples, "truncated", profile_counted(counters, COUNTER_TRUNCATED));
 	set_count(samples, "skipped", profile_counted(counters, COUNTER_SKIPPED));
+	set_count(samples, "estimated", profile_counted(counters, COUNTER_ESTIMATED));
 	set_count(samples, "finished_in_kernel",
 		  profile_counted(counters, COUNTER_FINISHED_IN_KERNEL));
 	set_real(samples, "per_second", totals->recent_samples_per_second);
@@ -77,6 +78,18 @@ static void describe_cost(json_t *object, const json_t *gauges, uint64_t uptime_
 	set_count(object, "resident_bytes", cost.private_bytes + cost.shared_bytes);
 	set_count(object, "bpf_maps_bytes", get_count(gauges, "memory.bpf_maps_bytes"));
 	set_count(object, "processes", cost.processes);
+}
+
+static void describe_budget(json_t *object, const struct daemon *daemon)
+{
+	struct budget_state state = pipeline_budget_state(slicer_engine(daemon->slicer)->pipeline);
+	set_real(object, "max_cpu_percent",
+		 100 * settings_budget(daemon->settings).rates[RESOURCE_CPU]);
+	set_count(object, "max_memory_bytes", daemon->settings->limits.max_memory);
+	set_real(object, "stack_share", state.stack_share);
+	set_problem(object, "limited_by", state.limited_by);
+	set_real(object, "limited_seconds", state.limited_seconds);
+	json_object_set_new(object, "exceeded", json_boolean(state.exceeded));
 }
 
 static void describe_history(json_t *object, const struct keeper_state *state,
@@ -142,6 +155,7 @@ json_t *status_describe(const struct daemon *daemon)
 	set_problem(status, "reload_problem", daemon->reload_failure.text);
 	describe_samples(add_object(status, "samples"), &totals, state.dropped_samples);
 	describe_cost(add_object(status, "cost"), gauges, uptime_ns, totals.cpu_ns);
+	describe_budget(add_object(status, "budget"), daemon);
 	describe_history(add_object(status, "history"), &state, &settings->limits);
 	describe_clients(add_object(status, "clients"), daemon->server);
 	json_object_set_new(status, "pipeline", gauges);

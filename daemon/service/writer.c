@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "base/memory_budget.h"
 #include "history/collect.h"
 #include "history/convert.h"
 #include "history/exports.h"
@@ -32,9 +33,11 @@ static int export_interval(const struct writer_task *task, const struct history 
 					 .unsaved = &task->unsaved,
 					 .through_slot = interval->through_slot };
 	AUTO(collection) collection = {};
-	int r = history_collect(&source,
-				&(struct history_query){ .after_slot = interval->after_slot },
-				&collection, error);
+	struct history_query query = {
+		.after_slot = interval->after_slot,
+		.max_stacks = cap_within(history->limits.max_memory, QUERY_DEFAULT_MAX_STACKS),
+	};
+	int r = history_collect(&source, &query, &collection, error);
 	if (r < 0)
 		return r;
 
@@ -99,6 +102,7 @@ void writer_run(const struct writer_task *task, struct writer_result *result)
 	int stored = store(task, result);
 	int r = task->skip_tidying ? 0 : tidy(task, result, &later);
 	result->summarized = history_summarize(history, &result->summary, &later) == 0;
+	result->cpu_ns = clock_read_ns(CLOCK_PROCESS_CPUTIME_ID);
 	if (stored >= 0)
 		result->failure = r < 0 || !result->summarized ? later : (struct error){};
 }

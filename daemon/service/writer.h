@@ -22,6 +22,7 @@ struct writer_task {
 /* Kept up to date as the work goes on, in case it is killed. */
 struct writer_result {
 	size_t saved; /* how many of the segments */
+	uint64_t cpu_ns;
 	bool directory_replaced, more_to_tidy, summarized;
 	struct history history;
 	struct history_summary summary;

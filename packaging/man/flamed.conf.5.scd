@@ -56,6 +56,15 @@ A _TIME_ is 500ms, 10s, 5m, 2h or 7d. A _SIZE_ is 500M, 1G or 1 GiB.
 *keep-free* = _PERCENT_
 	The share of the disk never to grow into. The default is 15.
 
+*max-cpu* = _PERCENT_|auto
+	The share of one CPU that sampling and saving may use, as in 2%. Past it,
+	fewer samples get a stack; totals by process stay exact. The default, auto,
+	is 5% for each CPU and each 100 Hz, and at least 10%.
+
+*max-memory* = _SIZE_
+	For sampling and saving, BPF maps included; at least 64MiB. The default is
+	512MiB.
+
 *exports* = _FORMATS_
 	The files to write for each interval, or none. The default is
 	folded,svg,pprof.

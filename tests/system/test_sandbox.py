@@ -135,7 +135,7 @@ def test_children_die_with_their_parent(recorder):
 
 
 def test_sandbox_command_refuses_to_run_by_hand(flamed):
-    assert "started by flamed itself" in run(flamed, "sandbox", "opener", status=2).stderr
+    assert "started by flamed itself" in run(flamed, "sandbox", "opener", 0, status=2).stderr
 
 
 def mount_fuse(namespace: Namespace, program: Path) -> tuple[Process, Path]:

@@ -11,8 +11,8 @@
 /* The inspector runs `/proc/self/exe sandbox ROLE`, and main() belongs to Check. */
 __attribute__((constructor)) static void serve_if_asked(int argc, char **argv)
 {
-	if (argc == 3 && text_equal(argv[1], "sandbox"))
-		_exit(serve(argv[2]));
+	if (argc == 4 && text_equal(argv[1], "sandbox"))
+		_exit(serve(argv[2], 0));
 }
 
 void inspecting_start(struct inspecting *test, const struct inspector_options *options)

@@ -69,7 +69,7 @@ static const struct {
 	{ allocate_a_little, true, true }, { allocate_too_much, true, false },
 };
 
-static bool succeeds(int (*confine)(struct error *), bool (*attempt)(void))
+static bool succeeds(int (*confine)(uint64_t, struct error *), bool (*attempt)(void))
 {
 	enum { FAILED = 10, SUCCEEDED, NOT_CONFINED };
 	pid_t pid = fork();
