@@ -16,14 +16,15 @@ from pathlib import Path
 
 from figures import print_table, print_target, spread
 from measure import Account, bpf_statistics
+from profilers import PY_SPY
 
 from harness.namespace import Namespace
-from harness.paths import FLAMED, ROOT
+from harness.paths import FLAMED
 from harness.processes import Process
 from harness.pythons import SCRIPTS
 from harness.stacks import Stacks
 
-PY_SPY = shutil.which("py-spy") or shutil.which(ROOT / "build/tools/venv/bin/py-spy")
+HAVE_PY_SPY = shutil.which(PY_SPY)
 # The command, to which the pid is added. Each says "sampling" once it is.
 SAMPLERS = {
     "flamed": [FLAMED, "record", "--line-numbers", "-F", 99, "-o", "out.folded", "-p"],
@@ -89,10 +90,10 @@ def main() -> None:
     options = parser.parse_args()
     if os.geteuid() != 0:
         sys.exit("this benchmark needs root")
-    if not PY_SPY:
+    if not HAVE_PY_SPY:
         print("py-spy is not installed, so it is left out")
 
-    names = ["alone", "flamed", *(["py-spy"] if PY_SPY else []), "cProfile"]
+    names = ["alone", "flamed", *(["py-spy"] if HAVE_PY_SPY else []), "cProfile"]
     runs: dict[str, list[Figures]] = {name: [] for name in names}
     with bpf_statistics():
         for _ in range(options.runs):
@@ -110,7 +111,7 @@ def main() -> None:
         for title, unit, key in ROWS
     ]
     print_table(["", *runs], rows)
-    if PY_SPY:
+    if HAVE_PY_SPY:
         print()
         for title, _, key in ROWS[:2]:
             pairs = zip(runs["flamed"], runs["py-spy"], strict=True)

@@ -2,38 +2,85 @@
 
 import json
 import os
+import shutil
 import signal
+import subprocess
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from loads import Script
 from measure import Account, PeakMemory
 
 from harness.namespace import Namespace
-from harness.paths import FLAMED
-from harness.processes import Process, Word
+from harness.paths import FLAMED, ROOT
+from harness.processes import Process, Word, wait_until
 from harness.recording import STARTING_LINE
 from harness.shapes import ENTRY_POINTS
 from harness.stacks import Stacks
 
 RATE = 99
+PY_SPY = shutil.which("py-spy") or str(ROOT / "build/tools/venv/bin/py-spy")
 COLLAPSE_PERF = Path(__file__).with_name("collapse_perf.awk")
 
 # Named measurements of one run. Those in seconds are CPU time unless they say "wall".
 Figures = dict[str, float]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Bench:
-    """One run of one profiler."""
+    """One run of one profiler. The load's shell exists from the start, and waits for `release`."""
 
     namespace: Namespace
     profiler: Account
     load: Account
-    start_load: Callable[[], Process]
-    interval: int
-    intervals: int
+    script: Script
+    # None to measure from the load's first moment.
+    warm_up: float | None
+    seconds: int
+    shell: Process = field(init=False)
+    memory: PeakMemory = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.memory = PeakMemory(self.profiler)
+        self.shell = self.namespace.start(
+            *("sh", "-c", f"read -r go\n{self.script.text}"),
+            env={"PATH": os.defpath},
+            stdin=subprocess.PIPE,
+            preexec_fn=self.load.join,
+        )
+
+    def start(self, *command: Word) -> Process:
+        environment = {"DEBUGINFOD_URLS": "", "HOME": self.namespace.cwd}
+        return self.namespace.start(*command, env=environment, preexec_fn=self.profiler.join)
+
+    def release(self) -> None:
+        assert self.shell.popen.stdin
+        self.shell.popen.stdin.close()
+        self.shell.wait_for_output("ready")
+
+    def clocks(self) -> Figures:
+        return {
+            "own_seconds": self.profiler.cpu_seconds(),
+            "bpf_seconds": self.profiler.bpf_seconds(),
+            "load_seconds": self.load.cpu_seconds(),
+            "wall_seconds": time.monotonic(),
+        } | ({"work": self.script.work(self.shell)} if self.script.work else {})
+
+    def window(self) -> Figures:
+        before = self.clocks()
+        self.memory.watch(self.seconds)
+        return {name: value - before[name] for name, value in self.clocks().items()}
+
+    def measure(self) -> Figures:
+        """For a profiler that is sampling already."""
+        start_up = {"start_seconds": self.profiler.cpu_seconds()}
+        self.release()
+        self.memory.watch(self.warm_up or 0)
+        return start_up | self.window()
+
+    def memory_figures(self) -> Figures:
+        return {"process_bytes": self.memory.process_bytes, "map_bytes": self.memory.map_bytes}
 
 
 def describe_stacks(stacks: Stacks) -> Figures:
@@ -44,106 +91,93 @@ def describe_stacks(stacks: Stacks) -> Figures:
     return {"whole": whole / stacks.total, "depth": frames / stacks.total}
 
 
-def memory_figures(memory: PeakMemory) -> Figures:
-    return {"process_bytes": memory.process_bytes, "map_bytes": memory.map_bytes}
-
-
-def flamed_samples(bench: Bench) -> Figures:
-    status = bench.namespace.run(FLAMED, "status", "--socket", "socket", "--json")
-    return json.loads(status.stdout)["samples"]
-
-
-def flamed_window(bench: Bench, memory: PeakMemory, seconds: float) -> Figures:
-    """A whole number of intervals holds as many exports, wherever it starts."""
-
-    def clocks() -> Figures:
-        return {
-            "own_seconds": bench.profiler.cpu_seconds(),
-            "bpf_seconds": bench.profiler.bpf_seconds(),
-            "load_seconds": bench.load.cpu_seconds(),
-            "wall_seconds": time.monotonic(),
-        }
-
-    before = {"samples": flamed_samples(bench)["total"]} | clocks()
-    memory.watch(seconds)
-    after = clocks() | {"samples": flamed_samples(bench)["total"]}
-    return {name: after[name] - before[name] for name in after}
+def run_alone(bench: Bench) -> Figures:
+    figures = bench.measure()
+    return {name: figures[name] for name in ("work", "wall_seconds") if name in figures}
 
 
 def run_flamed(bench: Bench) -> Figures:
-    directory = bench.namespace.cwd
-    options = [
-        "-F",
-        RATE,
-        "--interval",
-        bench.interval,
-        "--output-dir",
-        "out",
-        "--socket",
-        "socket",
-    ]
+    """The window lasts one interval, so it holds one round of exports wherever it starts."""
+    options = ["--interval", bench.seconds, "--output-dir", "out", "--socket", "socket"]
     started = time.monotonic()
-    daemon = bench.namespace.start(FLAMED, "daemon", *options, preexec_fn=bench.profiler.join)
+    daemon = bench.start(FLAMED, "daemon", "-c", os.devnull, "-F", RATE, *options)
     daemon.wait_for_output(STARTING_LINE)
-    figures = {
-        "start_wall_seconds": time.monotonic() - started,
-        "start_seconds": bench.profiler.cpu_seconds(),
-    }
+    figures = {"start_wall_seconds": time.monotonic() - started} | bench.measure()
 
-    bench.start_load()
-    memory = PeakMemory(bench.profiler)
-    cold = flamed_window(bench, memory, bench.interval)
-    figures |= {f"cold_{name}": value for name, value in cold.items()}
-    figures |= flamed_window(bench, memory, bench.interval * bench.intervals)
     # A snapshot closes the open slot, and so brings the counters up to date.
     bench.namespace.run(FLAMED, "snapshot", "--socket", "socket", "-d", "100ms", "-o", "-")
-    samples = flamed_samples(bench)
-    assert daemon.stop() == 0, daemon
-
+    status = bench.namespace.run(FLAMED, "status", "--socket", "socket", "--json")
+    samples = json.loads(status.stdout)["samples"]
     if samples["total"]:
         figures["in_kernel"] = samples["finished_in_kernel"] / samples["total"]
-    exports = [path.read_text() for path in (directory / "out").glob("[0-9]*.folded")]
-    return figures | memory_figures(memory) | describe_stacks(Stacks.parse("".join(exports)))
+        figures["bpf_ns"] = 1e9 * bench.profiler.bpf_seconds() / samples["total"]
+        figures["rate"] = samples["total"] / bench.load.cpu_seconds()
+    assert daemon.stop() == 0, daemon
+
+    exports = (bench.namespace.cwd / "out").glob("[0-9]*.folded")
+    stacks = Stacks.parse("".join(path.read_text() for path in exports))
+    return figures | bench.memory_figures() | describe_stacks(stacks)
 
 
-def start_perf(bench: Bench, *command: Word) -> Process:
-    environment = {"DEBUGINFOD_URLS": "", "HOME": bench.namespace.cwd}
-    return bench.namespace.start(*command, env=environment, preexec_fn=bench.profiler.join)
+def run_other(command: str, bench: Bench) -> Figures:
+    """For a profiler of whole systems, which has started once it holds BPF maps and is quiet."""
+
+    def is_quiet() -> bool:
+        before = bench.profiler.cpu_seconds()
+        bench.memory.watch(2)
+        return bench.profiler.map_bytes() > 0 and bench.profiler.cpu_seconds() - before < 0.05
+
+    profiler = bench.start("sh", "-c", command)
+    profiler.wait_for(is_quiet, "the end of its start-up")
+    figures = bench.measure()
+    assert profiler.popen.poll() is None, profiler
+    return figures | bench.memory_figures()
 
 
-def collapse_perf(bench: Bench, memory: PeakMemory) -> Stacks:
-    pipeline = f"perf script --no-inline -F comm,ip,sym,dso | awk -f {COLLAPSE_PERF}"
-    script = start_perf(bench, "bash", "-o", "pipefail", "-c", pipeline)
-    while script.popen.poll() is None:
-        memory.look()
-        time.sleep(0.02)
-    return Stacks.parse(script.finish().stdout)
+def finish_recording(bench: Bench, recorder: Process) -> Figures:
+    """Measures a profiler that writes its output when it is interrupted."""
+    start_seconds = bench.profiler.cpu_seconds()
+    figures = bench.window()
+    recorder.send(signal.SIGINT)
+    wait_until(lambda: recorder.popen.poll() is not None, "the recording")
+    bench.shell.kill()
+    return figures | {"start_seconds": start_seconds}
+
+
+def conclude(bench: Bench, figures: Figures, stacks: Stacks) -> Figures:
+    del figures["bpf_seconds"]
+    figures["own_seconds"] = bench.profiler.cpu_seconds() - figures["start_seconds"]
+    figures["rate"] = stacks.total / figures["load_seconds"]
+    return figures | bench.memory_figures()
 
 
 def run_perf(bench: Bench) -> Figures:
-    """In perf's favour, it exports once rather than each interval, and the time that it spends
-    copying stacks in the timer interrupt cannot be measured."""
-    load = bench.start_load()
-    sampling = ["-e", "cpu-clock", "-F", RATE, "--call-graph", "dwarf", "-p", load.inner_pid]
+    """In perf's favour, the time that it spends copying stacks in the timer interrupt cannot be
+    measured."""
     for name in ("control", "reply"):
         os.mkfifo(bench.namespace.cwd / name)
+    sampling = ["-e", "cpu-clock", "-F", RATE, "--call-graph", "dwarf", "-p", bench.shell.inner_pid]
     options = ["--no-buildid", "--delay=-1", "--control=fifo:control,reply"]
-    perf = start_perf(bench, "perf", "record", *options, *sampling)
+    perf = bench.start("perf", "record", *options, *sampling)
+    bench.namespace.run("sh", "-c", "echo ping >control; head -n 1 reply")
+    bench.release()
+    bench.memory.watch(bench.warm_up or 0)
     bench.namespace.run("sh", "-c", "echo enable >control; head -n 1 reply")
-    start_seconds, load_before = bench.profiler.cpu_seconds(), bench.load.cpu_seconds()
+    figures = finish_recording(bench, perf)
 
-    memory = PeakMemory(bench.profiler)
-    memory.watch(bench.interval * bench.intervals)
-    perf.send(signal.SIGINT)
-    load_seconds = bench.load.cpu_seconds() - load_before
-    perf.wait()
-    load.kill()
+    pipeline = f"perf script --no-inline -F comm,ip,sym,dso | awk -f {COLLAPSE_PERF}"
+    script = bench.start("bash", "-o", "pipefail", "-c", pipeline)
+    while script.popen.poll() is None:
+        bench.memory.watch(0.05)
+    stacks = Stacks.parse(script.finish().stdout)
+    return conclude(bench, figures, stacks) | describe_stacks(stacks)
 
-    stacks = collapse_perf(bench, memory)
-    figures = {
-        "start_seconds": start_seconds,
-        "own_seconds": bench.profiler.cpu_seconds() - start_seconds,
-        "load_seconds": load_seconds,
-        "samples": stacks.total,
-    }
-    return figures | memory_figures(memory) | describe_stacks(stacks)
+
+def run_py_spy(bench: Bench) -> Figures:
+    bench.release()
+    time.sleep(bench.warm_up or 0)
+    options = ["--native", "--subprocesses", "-r", RATE, "-f", "raw", "-o", "out.folded"]
+    spy = bench.start(PY_SPY, "record", *options, "-p", bench.shell.inner_pid)
+    spy.wait_for_output("Sampling")
+    figures = finish_recording(bench, spy)
+    return conclude(bench, figures, Stacks.read(bench.namespace.cwd / "out.folded"))
