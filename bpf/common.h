@@ -65,6 +65,7 @@ struct sample_scratch {
 	__u64 task, mm, tree_root, vdso;
 	__u64 stack_root; /* where its stack starts: libc puts a thread's own data just above */
 	__u64 thread_pointer;
+	__u64 program_key; /* changes with exec, but not with the comm or the cgroup */
 
 	struct address_range found; /* what the last walk of the tree found, mapped or not */
 	__u64 found_area; /* a node of the tree on the way down, then a vm_area_struct */

@@ -35,15 +35,15 @@ static __always_inline bool python_find_interpreter(struct sample_scratch *scrat
 						    struct python_scratch *py)
 {
 	py->runtime = 0;
-	py->process_key = scratch->sample.process_key;
+	py->program_key = scratch->program_key;
 	python_try_mapping_loop(scratch, scratch->sample.mapping_count);
 	if (!py->runtime && scratch->sample.end == STACK_WHOLE)
 		return false;
 
-	const __u64 *noted = bpf_map_lookup_elem(&python_files, &py->process_key);
+	const __u64 *noted = bpf_map_lookup_elem(&python_files, &py->program_key);
 	if (py->runtime) {
 		if (!noted || *noted != py->stack.file_id)
-			bpf_map_update_elem(&python_files, &py->process_key, &py->stack.file_id,
+			bpf_map_update_elem(&python_files, &py->program_key, &py->stack.file_id,
 					    BPF_ANY);
 		return true;
 	}

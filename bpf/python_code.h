@@ -137,7 +137,7 @@ __noinline __u64 python_hash_lines(__u64 hash, __u64 address)
 	hash = python_mix(hash, total << 32 | py->code.first_line);
 	hash = python_mix(hash, layout->line_format);
 	if (total > PYTHON_LINES_HASHED) {
-		hash = python_mix(python_mix(python_mix(hash, py->process_key), address), table);
+		hash = python_mix(python_mix(python_mix(hash, py->program_key), address), table);
 		if (layout->code_version)
 			hash = python_mix(hash, python_u32(py->code_copy, layout->code_version));
 	}
@@ -226,7 +226,7 @@ static __always_inline __u64 python_code_identity(const struct python_scratch *p
 	if (!version || (py->stack.flags & PYTHON_STACK_SUBINTERPRETERS))
 		return 0;
 
-	__u64 hash = python_mix(py->process_key, py->settings.epoch << 32 | version);
+	__u64 hash = python_mix(py->program_key, py->settings.epoch << 32 | version);
 	hash = python_mix(hash, python_u64(py->code_copy, layout->code_name));
 	hash = python_mix(hash, python_u64(py->code_copy, layout->code_lines));
 	return python_mix(hash, address) | 1;

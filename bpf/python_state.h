@@ -31,7 +31,7 @@ struct python_code {
 struct python_scratch {
 	struct python_layout layout;
 	struct python_settings settings;
-	__u64 process_key;
+	__u64 program_key;
 	__u64 runtime; /* 0 if no native frame is the interpreter's */
 	__u32 ring_full;
 
@@ -91,7 +91,7 @@ struct {
 	__type(value, struct python_build);
 } python_builds SEC(".maps");
 
-/* From a process key to its interpreter's file id, for stacks that are cut before they reach it. */
+/* From a program key to its interpreter's file id, for stacks that are cut before they reach it. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 1024);

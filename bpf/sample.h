@@ -16,15 +16,19 @@
 #define URGENT_WAKE_NS 200000
 #define WAKE_NS 5000000
 
+static __always_inline __u64 program_key(struct task_struct *task)
+{
+	/* execve sets the command line last. */
+	bool half_born = task->mm && !task->mm->arg_end;
+	__u64 key = mix(settings.seeds[0], (__u64)task->tgid << 1 | half_born);
+	return mix(mix(key, task->group_leader->start_time), task->self_exec_id);
+}
+
 static __always_inline __u64 process_key(struct task_struct *task,
 					 const struct sample_record *sample)
 {
 	const __u64 *comm = (const __u64 *)sample->comm;
-	/* execve sets the command line last. */
-	bool half_born = task->mm && !task->mm->arg_end;
-	__u64 key = mix(settings.seeds[0], (__u64)task->tgid << 1 | half_born);
-	key = mix(mix(key, task->group_leader->start_time), task->self_exec_id);
-	key = mix(mix(key, comm[0]), comm[1]);
+	__u64 key = mix(mix(program_key(task), comm[0]), comm[1]);
 	key = mix(mix(key, (__u64)BPF_CORE_READ(task, cgroups)), task->cgroups->dfl_cgrp->kn->id);
 	key = as_process_key(key);
 
@@ -108,6 +112,7 @@ static __always_inline bool capture_user_stack(struct sample_scratch *scratch,
 	if (sample->end != STACK_GOES_ON)
 		return true;
 
+	scratch->program_key = program_key(task);
 	scratch->mm = (__u64)task->mm;
 	scratch->tree_root = (__u64)task->mm->mm_mt.ma_root;
 	scratch->vdso = (__u64)task->mm->context.vdso;
