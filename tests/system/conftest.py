@@ -64,15 +64,16 @@ def build() -> Iterator[Callable[..., Path]]:
         yield build_one
 
 
+# These two take public_path so that their programs have ended before it is removed.
 @pytest.fixture
-def start() -> Iterator[Callable[..., Process]]:
+def start(public_path: Path) -> Iterator[Callable[..., Process]]:
     """start(*command) runs a Process in the background until the test ends."""
     with contextlib.ExitStack() as stack:
         yield lambda *command, **options: stack.enter_context(Process(*command, **options))
 
 
 @pytest.fixture
-def namespace(tmp_path: Path) -> Iterator[Namespace]:
+def namespace(tmp_path: Path, public_path: Path) -> Iterator[Namespace]:
     """Fresh PID and mount namespaces, whose programs start in tmp_path."""
     need_root()
     with Namespace(tmp_path) as made:

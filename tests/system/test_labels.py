@@ -96,12 +96,12 @@ def test_units_containers_and_pods(flamed, cgroups, namespace, recorder, build, 
         program = shutil.copy(build("spin.c"), tmp_path / f"case{number}")
         namespace.run("sh", "-c", f"echo 0 >{cgroups / path}/cgroup.procs && exec {program} 0.03")
     (tmp_path / "job.py").write_text("sum(range(3_000_000))")
-    (tmp_path / "python3").symlink_to(sys.executable)
-    namespace.run("./python3", "-I", "job.py", "--password=secret")
+    (tmp_path / "snake").symlink_to(sys.executable)
+    namespace.run("./snake", "-I", "job.py", "--password=secret")
     recording.stop()
 
     profile = tmp_path / "labelled.pb.gz"
     for number, labels in enumerate(cases.values()):
         for key, value in labels.items():
             assert labels_of(flamed, profile, f"case{number}", key) == {value}
-    assert labels_of(flamed, profile, "python3", "script") - {""} == {"job.py"}
+    assert labels_of(flamed, profile, "snake", "script") - {""} == {"job.py"}

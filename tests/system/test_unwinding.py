@@ -129,7 +129,8 @@ def test_vfork_loop(stacks_of, libc_calls):
 def test_posix_spawn_loop(stacks_of, libc_calls):
     stacks = stacks_of(libc_calls(), 0.1, "spawn")
 
-    expect_whole(stacks)
+    # A stripped program's entry point has no name, and a child in clone3 has no caller yet.
+    expect_whole(stacks.user().excluding("true;[true+0x*]"), share=0.98)
     cloning = stacks.through("kernel_clone_[k]").user()
     cloning.expect(f"libc_calls;{MAIN};call_spawn;*posix_spawn*;...;*clone*|{LIBC}", samples=10)
 
