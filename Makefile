@@ -18,10 +18,11 @@ FLAGS := -std=gnu11 -D_GNU_SOURCE -DFLAMED_VERSION='"$(VERSION)"' -Idaemon -Iinc
 	-isystem $(BUILD)/generated $(WARNINGS) \
 	$(filter-out -D_%,$(shell pkg-config --cflags $(PACKAGES) $(NET_PACKAGES)))
 HARDENING := -fstack-protector-strong -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fPIE
-LIBS := -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -liberty -lZydis -lm -pthread
+LIBS_x86_64 := -lZydis
+LIBS := -Wl,--as-needed $(shell pkg-config --libs $(PACKAGES)) -liberty $(LIBS_$(ARCH)) -lm -pthread
 NET_LIBS := $(shell pkg-config --libs $(NET_PACKAGES))
 BPF_FLAGS := -target bpf -mcpu=v3 -O2 -g -std=gnu11 -Iinclude -DBPF_ARCH_$(ARCH) \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch) -Wall $(if $(WERROR),-Werror)
+	-idirafter $(SYSROOT)/usr/include/$(shell $(CC) -print-multiarch) -Wall $(if $(WERROR),-Werror)
 
 # A file named arch_NAME.c is built for that architecture alone.
 ALL_SOURCES := $(filter-out daemon/net/%,$(wildcard daemon/*/*.c))

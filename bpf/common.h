@@ -71,7 +71,7 @@ struct sample_scratch {
 	__u64 found_area; /* a node of the tree on the way down, then a vm_area_struct */
 	union {
 		__u64 tree_node[32];
-		struct pt_regs user_registers;
+		bpf_user_pt_regs_t user_registers;
 	};
 
 	struct unwind_state state;

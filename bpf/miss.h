@@ -5,8 +5,7 @@
  */
 #pragma once
 
-#include "mappings.h"
-#include "task_memory.h"
+#include "native.h"
 
 #define MISS_MAX_BYTES (96 << 10)
 #define MISS_ROOT_BYTES (32 << 10)
@@ -28,6 +27,7 @@ __noinline int known_non_code(struct sample_scratch *scratch, __u64 address)
 
 static __always_inline void note_if_code(struct sample_scratch *scratch, __u64 word)
 {
+	word = unwind_strip(&scratch->state, word);
 	if (word - LOWEST_MAPPING >= ARCH_USER_END - LOWEST_MAPPING ||
 	    known_non_code(scratch, word) || known_mapping(scratch, word) >= 0 ||
 	    scratch->tree_walks >= MISS_MAX_TREE_WALKS)

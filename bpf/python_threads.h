@@ -8,7 +8,12 @@
 #pragma once
 
 #include "python_state.h"
+
+#ifdef BPF_ARCH_x86_64
 #include "python_x86_64.h"
+#else
+#include "python_aarch64.h"
+#endif
 
 #define PYTHON_LIST_STEPS 1024
 #define PYTHON_LOWEST_ADDRESS 65536

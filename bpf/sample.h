@@ -10,6 +10,8 @@
 
 #ifdef BPF_ARCH_x86_64
 #include "arch_x86_64.h"
+#else
+#include "arch_aarch64.h"
 #endif
 
 /* The least time between wake-ups of the daemon, which otherwise drains on a timer. */

@@ -8,6 +8,8 @@
 
 #ifdef BPF_ARCH_x86_64
 #include "pages_x86_64.h"
+#else
+#include "pages_aarch64.h"
 #endif
 
 struct other_memory {

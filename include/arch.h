@@ -3,6 +3,8 @@
 
 #if defined(__x86_64__) || defined(BPF_ARCH_x86_64)
 #include "arch_x86_64.h"
+#elif defined(__aarch64__) || defined(BPF_ARCH_aarch64)
+#include "arch_aarch64.h"
 #else
-#error "flamed supports x86-64 only"
+#error "flamed supports x86-64 and arm64 only"
 #endif

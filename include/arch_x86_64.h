@@ -7,12 +7,21 @@
 #define ARCH_REGISTER_FP 6 /* rbp */
 #define ARCH_REGISTER_SP 7 /* rsp */
 #define ARCH_REGISTER_SPARE 3 /* rbx, where ld.so's lazy resolver keeps its CFA */
+#define ARCH_REGISTER_LINK ARCH_REGISTERS /* none: a call pushes its return address */
 
 /* Bytes below the stack pointer that still belong to the function. */
 #define ARCH_RED_ZONE 128
 #define ARCH_USER_END (1ull << 47)
-/* Kernel code from here up may be a module's or a BPF program's, which come and go. */
-#define ARCH_KERNEL_MODULES 0xffffffffa0000000ull
+
+/* Registers are saved at the near end of a frame, the return address and rbp first. */
+typedef __s16 arch_frame_offset;
+#define ARCH_FRAME_RECORD_IS_AT_CFA 1
+#define ARCH_SIGNS_RETURN_ADDRESSES 0
+
+/* From where Go saves the depth of a goroutine's stack, for a call into C, to the goroutine. */
+#define ARCH_GO_DEPTH_TO_GOROUTINE 8
+/* A call that Go's runtime injects takes no more stack than any other. */
+#define ARCH_GO_INJECTED_BYTES 0
 
 /* Where a signal trampoline's stack holds the interrupted code's registers, from its sp. */
 #define ARCH_SIGNAL_PC_OFFSET (40 + 8 * 16)
@@ -37,4 +46,10 @@ static inline int arch_return_address_outside_frame(__u32 code)
 	if ((code & 0xffffff) == 0xe58948 || (code & 0xffffff) == 0xec8b48) /* that mov */
 		return 8;
 	return -1;
+}
+
+/* Keeps earlier reads before later ones, as the processor does by itself. */
+static inline void arch_order_reads(void)
+{
+	__asm__ volatile("" ::: "memory");
 }

@@ -51,7 +51,9 @@ static inline __u64 rule_cache_run(const struct rule_cache *cache, __u64 key)
 	for (int way = 0; way < RULE_CACHE_WAYS; way++) {
 		if (SHARED_READ(set[way].key) != key)
 			continue;
+		arch_order_reads();
 		__u64 run = SHARED_READ(set[way].run);
+		arch_order_reads();
 		return SHARED_READ(set[way].key) == key ? run : 0;
 	}
 	return 0;
@@ -79,6 +81,6 @@ static inline int rule_cache_find(const struct rule_cache *cache, __u64 file_id,
 	}
 	*rule = cache->rules[cache->rows[at & (RULE_CACHE_ROWS - 1)].rule & (RULE_CACHE_RULES - 1)];
 
-	__asm__ volatile("" ::: "memory");
+	arch_order_reads();
 	return SHARED_READ(cache->written) - (run >> 16) <= cache->lifetime;
 }

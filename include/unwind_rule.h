@@ -48,8 +48,8 @@ enum unwind_slot {
 /* Compared as bytes: members that a kind does not use are zero. */
 struct unwind_rule {
 	__s32 cfa_offset;
-	__s16 cfa_addend;
-	__s16 offsets[UNWIND_SLOTS];
+	arch_frame_offset cfa_addend;
+	arch_frame_offset offsets[UNWIND_SLOTS];
 	__u8 places[UNWIND_SLOTS]; /* enum unwind_place */
 	__u8 kind; /* enum unwind_kind */
 	__u8 cfa_register; /* a DWARF number below ARCH_REGISTERS */

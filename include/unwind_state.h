@@ -31,6 +31,7 @@ enum stack_end {
 struct unwind_state {
 	__u64 pc;
 	__u64 registers[ARCH_REGISTERS];
+	__u64 signature_bits; /* those of a return address that are no part of the address */
 	__u32 known; /* a bit for each register that holds this frame's value */
 	__u32 interrupted; /* pc is the next instruction to run, not a return address */
 	__u32 code; /* the bytes at pc if they were read, else 0 */

@@ -37,19 +37,43 @@ UNWIND_INLINE int unwind_register(const struct unwind_state *state, __u32 number
 	return number < ARCH_REGISTERS && (state->known >> number & 1);
 }
 
+#define UNWIND_HAS_LINK_REGISTER (ARCH_REGISTER_LINK < ARCH_REGISTERS)
+
+/* With pointer authentication, a saved return address carries a signature. */
+UNWIND_INLINE __u64 unwind_strip(const struct unwind_state *state, __u64 word)
+{
+	return ARCH_SIGNS_RETURN_ADDRESSES ? word & ~state->signature_bits : word;
+}
+
+/* If not, the register holds an address that the stack pointer is at or above. */
+UNWIND_INLINE int unwind_knows_sp(const struct unwind_state *state)
+{
+	return ARCH_FRAME_RECORD_IS_AT_CFA || state->known >> ARCH_REGISTER_SP & 1;
+}
+
 /* Makes the caller the current frame. `known` says which of `values` were recovered. */
 UNWIND_INLINE void unwind_return(struct unwind_state *state, __u64 sp, const __u64 *values,
 				 __u32 known)
 {
-	state->pc = values[UNWIND_SLOT_RETURN];
+	state->pc = unwind_strip(state, values[UNWIND_SLOT_RETURN]);
 	state->registers[ARCH_REGISTER_SP] = sp;
 	state->registers[ARCH_REGISTER_FP] = values[UNWIND_SLOT_FP];
 	state->registers[ARCH_REGISTER_SPARE] = values[UNWIND_SLOT_SPARE];
-	state->known = 1 << ARCH_REGISTER_SP | (known >> UNWIND_SLOT_FP & 1) << ARCH_REGISTER_FP |
+	state->known = 1u << ARCH_REGISTER_SP | (known >> UNWIND_SLOT_FP & 1) << ARCH_REGISTER_FP |
 		       (known >> UNWIND_SLOT_SPARE & 1) << ARCH_REGISTER_SPARE;
 	state->interrupted = 0;
 	state->returned = 1;
 	state->code = 0;
+}
+
+/* For a step without CFI, which recovers only the pc and the frame pointer. */
+UNWIND_INLINE enum stack_end unwind_return_by_record(struct unwind_state *state, __u64 record_end,
+						     const __u64 *values)
+{
+	unwind_return(state, record_end, values, 1 << UNWIND_SLOT_FP);
+	if (!ARCH_FRAME_RECORD_IS_AT_CFA)
+		state->known &= ~(1u << ARCH_REGISTER_SP);
+	return STACK_GOES_ON;
 }
 
 UNWIND_INLINE enum stack_end unwind_by_frame_pointer(struct unwind_state *state,
@@ -64,11 +88,14 @@ UNWIND_INLINE enum stack_end unwind_by_frame_pointer(struct unwind_state *state,
 	state->guessed |= guessed;
 	int distance = guessed ? arch_return_address_outside_frame(state->code) : -1;
 	if (distance >= 0) {
+		values[UNWIND_SLOT_FP] = fp;
+		if (UNWIND_HAS_LINK_REGISTER) {
+			unwind_register(state, ARCH_REGISTER_LINK, &values[UNWIND_SLOT_RETURN]);
+			return unwind_return_by_record(state, sp, values);
+		}
 		if (!unwind_read(memory, sp + distance, &values[UNWIND_SLOT_RETURN]))
 			return CUT_MEMORY;
-		values[UNWIND_SLOT_FP] = fp;
-		unwind_return(state, sp + distance + 8, values, 1 << UNWIND_SLOT_FP);
-		return STACK_GOES_ON;
+		return unwind_return_by_record(state, sp + distance + 8, values);
 	}
 
 	if (!fp && !guessed)
@@ -78,14 +105,15 @@ UNWIND_INLINE enum stack_end unwind_by_frame_pointer(struct unwind_state *state,
 	if (!unwind_read(memory, fp, &values[UNWIND_SLOT_FP]) ||
 	    !unwind_read(memory, fp + 8, &values[UNWIND_SLOT_RETURN]))
 		return CUT_MEMORY;
-	unwind_return(state, fp + 16, values, 1 << UNWIND_SLOT_FP);
-	return STACK_GOES_ON;
+	return unwind_return_by_record(state, fp + 16, values);
 }
 
 UNWIND_INLINE enum stack_end unwind_through_signal(struct unwind_state *state,
 						   struct unwind_memory *memory)
 {
 	__u64 sp = state->registers[ARCH_REGISTER_SP];
+	if (!unwind_knows_sp(state))
+		return CUT_REGISTER;
 	if (!unwind_read(memory, sp + ARCH_SIGNAL_PC_OFFSET, &state->pc))
 		return CUT_MEMORY;
 	for (__u32 number = 0; number < ARCH_REGISTERS; number++)
@@ -107,7 +135,8 @@ UNWIND_INLINE int unwind_goroutine_sp(struct unwind_memory *memory, __u64 saved,
 	__u64 goroutine;
 	__u64 end;
 
-	if (!unwind_read(memory, saved, sp) || !unwind_read(memory, saved + 8, &goroutine))
+	if (!unwind_read(memory, saved, sp) ||
+	    !unwind_read(memory, saved + ARCH_GO_DEPTH_TO_GOROUTINE, &goroutine))
 		return 0;
 	if (!goroutine)
 		return 1;
@@ -117,10 +146,31 @@ UNWIND_INLINE int unwind_goroutine_sp(struct unwind_memory *memory, __u64 saved,
 	return 1;
 }
 
+/*
+ * After a step that lost the stack pointer. A function that saves the frame pointer next to its
+ * return address points the frame pointer at that pair.
+ */
+UNWIND_INLINE enum stack_end unwind_cfa_from_record(const struct unwind_state *state,
+						    const struct unwind_rule *rule, __u64 *cfa)
+{
+	__u64 fp;
+	if (rule->kind != UNWIND_OFFSET || rule->places[UNWIND_SLOT_FP] != UNWIND_AT_CFA ||
+	    rule->places[UNWIND_SLOT_RETURN] != UNWIND_AT_CFA ||
+	    rule->offsets[UNWIND_SLOT_RETURN] != rule->offsets[UNWIND_SLOT_FP] + 8 ||
+	    !unwind_register(state, ARCH_REGISTER_FP, &fp))
+		return CUT_REGISTER;
+
+	*cfa = fp - rule->offsets[UNWIND_SLOT_FP];
+	__u64 above = *cfa - rule->cfa_offset - state->registers[ARCH_REGISTER_SP];
+	return above > UNWIND_MAX_GUESSED_FRAME ? CUT_NO_FRAME_POINTER : STACK_GOES_ON;
+}
+
 UNWIND_INLINE enum stack_end unwind_find_cfa(const struct unwind_state *state,
 					     const struct unwind_rule *rule,
 					     struct unwind_memory *memory, __u64 *cfa)
 {
+	if (!unwind_knows_sp(state) && rule->cfa_register == ARCH_REGISTER_SP)
+		return unwind_cfa_from_record(state, rule, cfa);
 	if (!unwind_register(state, rule->cfa_register, cfa))
 		return CUT_REGISTER;
 	if (rule->kind == UNWIND_GOROUTINE &&
@@ -158,6 +208,18 @@ UNWIND_INLINE __u32 unwind_recover(const struct unwind_state *state, const struc
 	return unwind_read(memory, base + rule->offsets[slot], value);
 }
 
+/* The call that Go's runtime injected took the link register, which the caller may still need. */
+UNWIND_INLINE enum stack_end unwind_restore_link(struct unwind_state *state,
+						 struct unwind_memory *memory)
+{
+	const __u32 link = ARCH_REGISTER_LINK % ARCH_REGISTERS;
+	if (!unwind_read(memory, state->registers[ARCH_REGISTER_SP], &state->registers[link]))
+		return CUT_MEMORY;
+	state->known |= 1u << link;
+	state->registers[ARCH_REGISTER_SP] += ARCH_GO_INJECTED_BYTES;
+	return STACK_GOES_ON;
+}
+
 UNWIND_INLINE enum stack_end unwind_by_cfi(struct unwind_state *state,
 					   const struct unwind_rule *rule,
 					   struct unwind_memory *memory)
@@ -184,6 +246,8 @@ UNWIND_INLINE enum stack_end unwind_by_cfi(struct unwind_state *state,
 				     ARCH_REGISTER_SPARE, &values[UNWIND_SLOT_SPARE]);
 	unwind_return(state, cfa, values, fp << UNWIND_SLOT_FP | spare << UNWIND_SLOT_SPARE);
 	state->interrupted = rule->kind == UNWIND_INJECTED;
+	if (UNWIND_HAS_LINK_REGISTER && state->interrupted)
+		return unwind_restore_link(state, memory);
 	return STACK_GOES_ON;
 }
 

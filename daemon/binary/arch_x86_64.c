@@ -1,13 +1,11 @@
 #include <Zydis/Zydis.h>
 #include <elf.h>
-#include <stdlib.h>
 #include <sys/param.h>
 #include <sys/syscall.h>
 
 #include "binary/machine.h"
 
 #define WORD 8
-#define DEPTH_LIMIT (1 << 30)
 
 enum effect {
 	EFFECT_NONE,
@@ -24,8 +22,12 @@ enum effect {
 	EFFECT_LOAD_RAX,
 };
 
-const uint16_t machine_elf_number = EM_X86_64;
-const uint32_t machine_irelative_relocation = R_X86_64_IRELATIVE;
+const struct machine_facts machine_facts = {
+	.elf_number = EM_X86_64,
+	.irelative_relocation = R_X86_64_IRELATIVE,
+	.instruction_alignment = 1,
+	.vdso_clock_symbol = "__vdso_clock_gettime",
+};
 
 const struct frame_state machine_entry_state = {
 	.sp_depth = WORD,
@@ -40,6 +42,11 @@ bool machine_is_kernel_signal_frame(const struct unwind_rule *rule)
 
 	return rule->kind == UNWIND_DEREF && rule->cfa_register == ARCH_REGISTER_SP &&
 	       rule->cfa_offset == rsp_in_ucontext;
+}
+
+bool machine_ignores_cfi(uint8_t opcode)
+{
+	return false;
 }
 
 /* `nopl` and `nopw`, after the 0f byte. */
@@ -241,6 +248,17 @@ struct instruction machine_decode(struct cursor *code, uint64_t address, bool af
 	return instruction;
 }
 
+/* `jmp rel32` or `jcc rel32`. */
+bool machine_find_far_jump(struct cursor code, uint64_t address, uint64_t *target)
+{
+	uint8_t first = cursor_u8(&code);
+
+	if (first != 0xe9 && !(first == 0x0f && (cursor_u8(&code) & 0xf0) == 0x80))
+		return false;
+	*target = address + (first == 0xe9 ? 5 : 6) + (uint64_t)(int32_t)cursor_u32(&code);
+	return !code.failed;
+}
+
 bool machine_is_sigreturn(const struct instruction *first, const struct instruction *second)
 {
 	return first->effect == EFFECT_LOAD_RAX && first->operand_kind == OPERAND_VALUE &&
@@ -258,19 +276,6 @@ bool machine_grows_stack(const struct instruction *instruction)
 	       (instruction->effect == EFFECT_ADD_TO_SP && instruction->amount < 0);
 }
 
-static int32_t depth_plus(int32_t depth, int64_t change)
-{
-	int64_t sum = depth + change;
-	return depth == DEPTH_UNKNOWN || llabs(sum) > DEPTH_LIMIT ? DEPTH_UNKNOWN : (int32_t)sum;
-}
-
-static void place(struct frame_state *state, enum unwind_slot slot, enum unwind_place where,
-		  int offset)
-{
-	state->places[slot] = where;
-	state->offsets[slot] = (int16_t)offset;
-}
-
 static void save(struct frame_state *state, uint8_t number, int32_t depth)
 {
 	enum unwind_slot slot = slot_of(number);
@@ -279,9 +284,9 @@ static void save(struct frame_state *state, uint8_t number, int32_t depth)
 		return;
 	if (state->places[UNWIND_SLOT_RETURN] == UNWIND_IN_REGISTER &&
 	    state->offsets[UNWIND_SLOT_RETURN] == number)
-		place(state, UNWIND_SLOT_RETURN, UNWIND_AT_CFA, -depth);
+		frame_place(state, UNWIND_SLOT_RETURN, UNWIND_AT_CFA, -depth);
 	else if (slot < UNWIND_SLOTS && state->places[slot] == UNWIND_SAME)
-		place(state, slot, UNWIND_AT_CFA, -depth);
+		frame_place(state, slot, UNWIND_AT_CFA, -depth);
 }
 
 /* A function restores a register before it gives up the place where it saved it. */
@@ -291,14 +296,14 @@ static void move_sp(struct frame_state *state, int32_t depth)
 	for (enum unwind_slot slot = UNWIND_SLOT_FP; slot < UNWIND_SLOTS; slot++)
 		if (depth != DEPTH_UNKNOWN && state->places[slot] == UNWIND_AT_CFA &&
 		    -state->offsets[slot] > depth)
-			place(state, slot, UNWIND_SAME, 0);
+			frame_place(state, slot, UNWIND_SAME, 0);
 }
 
 static void overwrite(struct frame_state *state, unsigned slots)
 {
 	for (enum unwind_slot slot = UNWIND_SLOT_FP; slot < UNWIND_SLOTS; slot++)
 		if ((slots & 1u << slot) && state->places[slot] == UNWIND_SAME)
-			place(state, slot, UNWIND_LOST, 0);
+			frame_place(state, slot, UNWIND_LOST, 0);
 	if (slots & 1u << UNWIND_SLOT_FP)
 		state->fp_depth = DEPTH_UNKNOWN;
 }
@@ -317,7 +322,8 @@ static void apply_effect(struct frame_state *state, const struct instruction *in
 	case EFFECT_POP:
 		/* vfork, whose child shares the stack. */
 		if (before.sp_depth == WORD && instruction->subject != UNWIND_NO_REGISTER)
-			place(state, UNWIND_SLOT_RETURN, UNWIND_IN_REGISTER, instruction->subject);
+			frame_place(state, UNWIND_SLOT_RETURN, UNWIND_IN_REGISTER,
+				    instruction->subject);
 		move_sp(state, depth_plus(before.sp_depth, -WORD));
 		break;
 	case EFFECT_STORE:
@@ -374,18 +380,8 @@ struct unwind_rule machine_rule(const struct frame_state *state)
 {
 	bool has_usual_frame =
 		state->fp_depth == 2 * WORD && state->offsets[UNWIND_SLOT_FP] == -2 * WORD;
-	bool use_fp = has_usual_frame || state->sp_depth == DEPTH_UNKNOWN;
-	struct unwind_rule rule = {
-		.kind = UNWIND_OFFSET,
-		.cfa_register = use_fp ? ARCH_REGISTER_FP : ARCH_REGISTER_SP,
-		.cfa_offset = use_fp ? state->fp_depth : state->sp_depth,
-	};
 
-	if (state->is_root || rule.cfa_offset == DEPTH_UNKNOWN)
-		return (struct unwind_rule){ .kind = state->is_root ? UNWIND_ROOT : UNWIND_NO_CFI };
-	memcpy(rule.offsets, state->offsets, sizeof(rule.offsets));
-	memcpy(rule.places, state->places, sizeof(rule.places));
-	return rule;
+	return frame_rule(state, has_usual_frame || state->sp_depth == DEPTH_UNKNOWN);
 }
 
 struct unwind_rule machine_go_rule(int32_t frame_size, bool is_new)
@@ -397,7 +393,7 @@ struct unwind_rule machine_go_rule(int32_t frame_size, bool is_new)
 	state.sp_depth += frame_size;
 	/* Before Go 1.21 the prologue stores rbp only after it has taken the space. */
 	if (frame_size && !is_new)
-		place(&state, UNWIND_SLOT_FP, UNWIND_AT_CFA, -2 * WORD);
+		frame_place(&state, UNWIND_SLOT_FP, UNWIND_AT_CFA, -2 * WORD);
 	return machine_rule(&state);
 }
 
@@ -412,19 +408,19 @@ static bool holds_two_stubs(struct cursor entry)
 	       machine_decode(&second, 0, false).operand_kind == OPERAND_SLOT;
 }
 
-bool machine_read_plt(struct cursor entry, uint64_t start, uint64_t address, struct plt_stub *stub)
+bool machine_read_plt(struct cursor code, uint64_t start, uint64_t address, struct plt_stub *stub)
 {
 	struct frame_state state = machine_entry_state;
 
-	if (holds_two_stubs(entry)) {
+	if (holds_two_stubs(code)) {
 		size_t skipped = (address - start) & (PLT_ENTRY_SIZE / 2);
-		cursor_take(&entry, skipped);
-		entry = cursor_split(&entry, MIN(entry.left, PLT_ENTRY_SIZE / 2));
+		cursor_take(&code, skipped);
+		code = cursor_split(&code, MIN(code.left, PLT_ENTRY_SIZE / 2));
 		start += skipped;
 	}
 	*stub = (struct plt_stub){ .start = start, .relocation = UINT64_MAX };
-	for (uint64_t at = start; entry.left;) {
-		struct instruction instruction = machine_decode(&entry, at, false);
+	for (uint64_t at = start; code.left;) {
+		struct instruction instruction = machine_decode(&code, at, false);
 		/* The table's head is entered with a relocation's index already pushed. */
 		if (instruction.effect == EFFECT_PUSH && instruction.operand_kind == OPERAND_SLOT)
 			state.sp_depth = 2 * WORD;

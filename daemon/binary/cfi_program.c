@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "binary/cfi_row.h"
+#include "binary/machine.h"
 
 #define REMEMBERED_LIMIT 32
 #define OPCODE_HIGH_BITS 0xc0
@@ -199,7 +200,8 @@ static bool step_extended(struct machine *machine, uint8_t opcode)
 		machine->row = machine->remembered[--machine->remembered_count];
 		return true;
 	default:
-		return step_cfa(machine, opcode) || step_column(machine, opcode);
+		return machine_ignores_cfi(opcode) || step_cfa(machine, opcode) ||
+		       step_column(machine, opcode);
 	}
 }
 

@@ -96,7 +96,10 @@ static void reduce_column(const struct cfi_column *column, enum unwind_slot slot
 	int64_t offset = column->value;
 	bool from_register = column->kind == COLUMN_ADDRESS_FROM_REGISTER;
 
-	if (column->kind == COLUMN_SAME) {
+	if (column->kind == COLUMN_SAME && slot == UNWIND_SLOT_RETURN) {
+		offset = ARCH_REGISTER_LINK;
+		place = offset < ARCH_REGISTERS ? UNWIND_IN_REGISTER : UNWIND_LOST;
+	} else if (column->kind == COLUMN_SAME) {
 		place = UNWIND_SAME;
 	} else if (column->kind == COLUMN_OFFSET) {
 		place = UNWIND_AT_CFA;
@@ -109,10 +112,10 @@ static void reduce_column(const struct cfi_column *column, enum unwind_slot slot
 		place = UNWIND_AT_CFA;
 		offset -= rule->cfa_offset;
 	}
-	if (offset != (int16_t)offset)
+	if (offset != (arch_frame_offset)offset)
 		place = UNWIND_LOST;
 	rule->places[slot] = place;
-	rule->offsets[slot] = (int16_t)(place == UNWIND_LOST ? 0 : offset);
+	rule->offsets[slot] = (arch_frame_offset)(place == UNWIND_LOST ? 0 : offset);
 }
 
 /* A rule takes the caller's stack pointer to be the CFA. longjmp and its kin say otherwise. */
@@ -135,8 +138,7 @@ struct unwind_rule cfi_row_reduce(const struct cfi_row *row, bool is_signal_fram
 
 	for (enum unwind_slot slot = 0; slot < UNWIND_SLOTS; slot++)
 		reduce_column(&row->columns[slot], slot, &rule);
-	uint8_t return_place = rule.places[UNWIND_SLOT_RETURN];
-	if (return_place == UNWIND_LOST || return_place == UNWIND_SAME ||
+	if (rule.places[UNWIND_SLOT_RETURN] == UNWIND_LOST ||
 	    !stack_pointer_is_cfa(&row->columns[COLUMN_SP]))
 		return unsupported;
 	return rule;

@@ -65,7 +65,7 @@ static bool is_for_this_machine(struct byte_source *source)
 	return extent_read(&whole, 0, &header, sizeof(header)) &&
 	       memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 &&
 	       header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_ident[EI_DATA] == ELFDATA2LSB &&
-	       header.e_machine == machine_elf_number && header.e_phnum != PN_XNUM &&
+	       header.e_machine == machine_facts.elf_number && header.e_phnum != PN_XNUM &&
 	       header.e_shnum <= SECTION_LIMIT && (header.e_shnum || !header.e_shoff) &&
 	       (!source->bytes || (header.e_phoff | header.e_shoff) % 8 == 0);
 }

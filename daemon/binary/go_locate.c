@@ -1,5 +1,6 @@
 /* Finds Go's table in a file, and the runtime's record of the module, which says where code is. */
 #include "binary/go_table.h"
+#include "binary/machine.h"
 
 #define MAGIC_1_18 0xfffffff0u
 #define MAGIC_1_20 0xfffffff1u
@@ -32,10 +33,12 @@ struct search {
 static bool is_header(const struct table_header *header, uint64_t size)
 {
 	return (header->magic == MAGIC_1_18 || header->magic == MAGIC_1_20) && !header->zeros[0] &&
-	       !header->zeros[1] && header->instruction_size == 1 && header->pointer_size == WORD &&
-	       header->names >= sizeof(*header) && header->names <= header->units &&
-	       header->units <= header->files && header->files <= header->values &&
-	       header->values <= header->functions && header->functions < size &&
+	       !header->zeros[1] &&
+	       header->instruction_size == machine_facts.instruction_alignment &&
+	       header->pointer_size == WORD && header->names >= sizeof(*header) &&
+	       header->names <= header->units && header->units <= header->files &&
+	       header->files <= header->values && header->values <= header->functions &&
+	       header->functions < size &&
 	       header->function_count <= (size - header->functions) / WORD &&
 	       header->function_count < UINT32_MAX;
 }

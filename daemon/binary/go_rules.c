@@ -16,7 +16,7 @@ enum role {
 	ROLE_INJECTED, /* a signal handler makes the interrupted code seem to call it */
 };
 
-/* The runtime's assembly functions that their flags do not describe well enough. */
+/* The runtime's functions that their flags do not describe well enough. */
 static const struct {
 	const char *pattern;
 	enum role role;
@@ -27,7 +27,9 @@ static const struct {
 	{ "runtime.clone", ROLE_STARTS_THREAD },
 	{ "runtime.asmcgocall", ROLE_CALLS_C },
 	{ "runtime.asyncPreempt", ROLE_INJECTED },
+	{ "runtime.sigpanic", ROLE_INJECTED },
 	{ "runtime.cgocallback", ROLE_CHANGES_STACK },
+	{ "crosscall2", ROLE_CHANGES_STACK }, /* lays its frame out as C does */
 	{ "syscall.rawVforkSyscall", ROLE_CHANGES_STACK },
 	{ "_rt0_*_lib*", ROLE_ORDINARY },
 	{ "_rt0_*", ROLE_ROOT },
@@ -39,7 +41,7 @@ static const struct {
 
 static enum role role_of(const struct go_table *table, const struct go_function *function)
 {
-	if (function->flags & GO_ASSEMBLY) {
+	if (function->flags & GO_ASSEMBLY || function->is_special) {
 		AUTO(buffer) name = {};
 		extent_string(&table->names, function->name, &name);
 		for (size_t i = 0; i < ARRAY_SIZE(roles); i++)
@@ -95,7 +97,8 @@ static void trace_function(struct binary *binary, struct address_range range,
 	trace_code(&input, spans, &functions);
 }
 
-/* The frame sizes do not hold on the other stack, but the instructions tell where rbp does. */
+/* The frame sizes do not hold on the other stack, but the instructions tell where the frame pointer
+ * does. */
 static void add_stack_change(struct binary *binary, struct go_reader *reader,
 			     const struct go_function *function, enum role role,
 			     struct rule_spans *spans)
@@ -109,6 +112,10 @@ static void add_stack_change(struct binary *binary, struct go_reader *reader,
 		rule_spans_add_kind(&otherwise, function->range,
 				    role == ROLE_STARTS_THREAD ? UNWIND_ROOT
 							       : UNWIND_FRAME_POINTER);
+	} else if (role == ROLE_CALLS_C) {
+		/* On arm64 it trades the frame pointer too. */
+		otherwise.count = 0;
+		rule_spans_add_kind(&otherwise, function->range, UNWIND_UNSUPPORTED);
 	}
 	trace_function(binary, function->range, &traced);
 	uint64_t done = function->range.start;
@@ -136,7 +143,7 @@ static void add_call_into_c(struct binary *binary, struct go_reader *reader,
 			  MIN(function->range.end - function->range.start, TRACED_FUNCTION_LIMIT));
 	int32_t saved_at = -1;
 
-	add_stack_change(binary, reader, function, ROLE_CHANGES_STACK, &otherwise);
+	add_stack_change(binary, reader, function, ROLE_CALLS_C, &otherwise);
 	for (uint64_t at = function->range.start; code.left;) {
 		struct instruction instruction = machine_decode(&code, at, false);
 		struct address_range range = { at, at + instruction.length };

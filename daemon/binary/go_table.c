@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "binary/machine.h"
+
 enum { INLINE_NUMBERS_LIST = 2, INLINE_RECORDS_DATA = 3 };
 
 struct index_entry {
@@ -91,6 +93,7 @@ bool go_read_function(struct go_reader *reader, uint32_t index, struct go_functi
 		.inline_numbers = word_or(record, INLINE_NUMBERS_LIST, head.list_count, 0),
 		.inline_records = word_or(data, INLINE_RECORDS_DATA, tail.data_count, UINT32_MAX),
 		.flags = tail.flags,
+		.is_special = tail.kind != 0,
 	};
 	return index < table->function_count && !record.failed && head.start == entry.start &&
 	       function->range.start < function->range.end;
@@ -118,7 +121,7 @@ bool go_values_next(struct go_values *values)
 	struct cursor step = window_at(&values->reader->values, values->next, 10);
 	size_t size = step.left;
 	uint32_t change = (uint32_t)cursor_varint(&step);
-	uint64_t length = cursor_varint(&step);
+	uint64_t length = cursor_varint(&step) * machine_facts.instruction_alignment;
 	if (step.failed || !length || (!change && values->range.start != values->range.end))
 		return false;
 

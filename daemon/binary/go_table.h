@@ -26,6 +26,7 @@ struct go_function {
 	uint32_t frame_sizes, file_numbers, lines, inline_numbers;
 	uint32_t inline_records; /* a place in `function_data`, or UINT32_MAX */
 	uint8_t flags;
+	bool is_special; /* to the runtime's own tracebacks */
 };
 
 struct go_reader {

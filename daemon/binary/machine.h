@@ -1,14 +1,26 @@
 /* What binary/ needs to know about the processor. Each arch_NAME.c implements it. */
 #pragma once
 
+#include <stdlib.h>
+
 #include "base/cursor.h"
 #include "unwind_rule.h"
 
-extern const uint16_t machine_elf_number;
-extern const uint32_t machine_irelative_relocation;
+struct machine_facts {
+	uint16_t elf_number;
+	uint32_t irelative_relocation;
+	unsigned instruction_alignment;
+	unsigned plt_context; /* see machine_read_plt() */
+	const char *vdso_clock_symbol; /* tells the vDSO from other files */
+};
+
+extern const struct machine_facts machine_facts;
 
 /* Whether CFI that is marked as a signal frame describes the one that the kernel builds. */
 bool machine_is_kernel_signal_frame(const struct unwind_rule *rule);
+
+/* Whether it is the processor's own CFI instruction, without operands or bearing on a rule. */
+bool machine_ignores_cfi(uint8_t opcode);
 
 /* Whether the bytes are only what assemblers and linkers put between functions. */
 bool machine_is_padding(struct cursor code);
@@ -42,6 +54,8 @@ struct instruction {
 
 /* Always steps over at least one byte. `after_end` tells that no instruction runs into this one. */
 struct instruction machine_decode(struct cursor *code, uint64_t address, bool after_end);
+/* Quick, and may be asked at any byte: whether a jump that can reach another function is there. */
+bool machine_find_far_jump(struct cursor code, uint64_t address, uint64_t *target);
 bool machine_is_sigreturn(const struct instruction *first, const struct instruction *second);
 /* How far above the stack pointer it stores a word; negative if it does not. */
 int32_t machine_stack_store(const struct instruction *instruction);
@@ -49,16 +63,49 @@ int32_t machine_stack_store(const struct instruction *instruction);
 bool machine_grows_stack(const struct instruction *instruction);
 
 #define DEPTH_UNKNOWN INT32_MIN
+#define DEPTH_LIMIT (1 << 30)
 
 /* What is known about a frame before an instruction runs. Compared as bytes. */
 struct frame_state {
 	int32_t sp_depth, fp_depth; /* the CFA less that register, or DEPTH_UNKNOWN */
-	int16_t offsets[UNWIND_SLOTS]; /* these two as in struct unwind_rule */
+	int32_t offsets[UNWIND_SLOTS]; /* these two as in struct unwind_rule */
 	uint8_t places[UNWIND_SLOTS];
 	bool is_root;
 	bool after_system_call;
-	uint8_t padding;
+	bool is_cloning;
+	uint8_t padding[2];
 };
+
+static inline int32_t depth_plus(int32_t depth, int64_t change)
+{
+	int64_t sum = depth + change;
+	return depth == DEPTH_UNKNOWN || llabs(sum) > DEPTH_LIMIT ? DEPTH_UNKNOWN : (int32_t)sum;
+}
+
+static inline void frame_place(struct frame_state *state, enum unwind_slot slot,
+			       enum unwind_place where, int32_t offset)
+{
+	state->places[slot] = where;
+	state->offsets[slot] = offset;
+}
+
+/* The rule that finds the CFA from the frame pointer, or else from the stack pointer. */
+static inline struct unwind_rule frame_rule(const struct frame_state *state, bool use_fp)
+{
+	struct unwind_rule rule = {
+		.kind = UNWIND_OFFSET,
+		.cfa_register = use_fp ? ARCH_REGISTER_FP : ARCH_REGISTER_SP,
+		.cfa_offset = use_fp ? state->fp_depth : state->sp_depth,
+	};
+
+	if (state->is_root || rule.cfa_offset == DEPTH_UNKNOWN)
+		return (struct unwind_rule){ .kind = state->is_root ? UNWIND_ROOT : UNWIND_NO_CFI };
+	for (enum unwind_slot slot = 0; slot < UNWIND_SLOTS; slot++) {
+		rule.places[slot] = state->places[slot];
+		rule.offsets[slot] = (arch_frame_offset)state->offsets[slot];
+	}
+	return rule;
+}
 
 /* At a function's first instruction, and again at its return. */
 extern const struct frame_state machine_entry_state;
@@ -83,5 +130,8 @@ struct plt_stub {
 
 #define PLT_ENTRY_SIZE 16
 
-/* `entry` holds the PLT_ENTRY_SIZE bytes at `start`, which take in `address`. */
-bool machine_read_plt(struct cursor entry, uint64_t start, uint64_t address, struct plt_stub *stub);
+/*
+ * `code` starts at `start`. It holds the PLT_ENTRY_SIZE aligned bytes that take in `address`, and
+ * as much of `plt_context` on each side as the table has.
+ */
+bool machine_read_plt(struct cursor code, uint64_t start, uint64_t address, struct plt_stub *stub);

@@ -1,5 +1,7 @@
 #include "binary/plt.h"
 
+#include <sys/param.h>
+
 #include "base/text.h"
 #include "binary/machine.h"
 
@@ -14,9 +16,11 @@ bool plt_is_section(const struct elf_file *file, const Elf64_Shdr *section)
 static bool read_stub(struct window *table, uint64_t address, struct plt_stub *stub)
 {
 	uint64_t at = (address - table->extent->address) / PLT_ENTRY_SIZE * PLT_ENTRY_SIZE;
+	uint64_t before = MIN(at, machine_facts.plt_context);
+	struct cursor code =
+		window_at(table, at - before, before + PLT_ENTRY_SIZE + machine_facts.plt_context);
 
-	return machine_read_plt(window_at(table, at, PLT_ENTRY_SIZE), table->extent->address + at,
-				address, stub);
+	return machine_read_plt(code, table->extent->address + at - before, address, stub);
 }
 
 static void add_rules(const struct extent *table, struct address_range wanted,
@@ -69,7 +73,7 @@ static void name_target(struct binary *binary, const Elf64_Rela *relocation, str
 	Elf64_Sym symbol;
 	uint64_t start;
 
-	if (ELF64_R_TYPE(relocation->r_info) == machine_irelative_relocation)
+	if (ELF64_R_TYPE(relocation->r_info) == machine_facts.irelative_relocation)
 		symbols_find(binary, (uint64_t)relocation->r_addend, SYMBOL_RESOLVER, name, &start);
 	else if (extent_read(&tables->symbols, ELF64_R_SYM(relocation->r_info) * sizeof(symbol),
 			     &symbol, sizeof(symbol)))

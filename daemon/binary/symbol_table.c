@@ -117,6 +117,12 @@ static bool matches(const struct symbol *symbol, uint64_t address, enum symbol_m
 	return symbol->start == address && (match == SYMBOL_STARTING || symbol->is_resolver);
 }
 
+/* Arm's assemblers mark where code and data start: `$x`, `$d`, `$x.12`. */
+static bool is_mapping_symbol(const char *name)
+{
+	return name[0] == '$' && (name[1] == 'x' || name[1] == 'd') && (!name[2] || name[2] == '.');
+}
+
 static bool read_name(const struct symbol_table *table, const struct symbol *symbol,
 		      struct buffer *name)
 {
@@ -125,7 +131,7 @@ static bool read_name(const struct symbol_table *table, const struct symbol *sym
 	if (text_starts_with(extent_string(&table->strings, symbol->name, name), glibc_internal))
 		extent_string(&table->strings, symbol->name + strlen(glibc_internal), name);
 	name->count = strcspn(name->items, "@");
-	return buffer_text(name)[0] != '\0';
+	return buffer_text(name)[0] != '\0' && !is_mapping_symbol(name->items);
 }
 
 bool symbol_table_find(const struct symbol_table *table, uint64_t address, enum symbol_match match,

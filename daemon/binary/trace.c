@@ -63,6 +63,7 @@ static bool meet(struct frame_state *state, const struct frame_state *other)
 	if (state->fp_depth != other->fp_depth)
 		state->fp_depth = DEPTH_UNKNOWN;
 	state->after_system_call &= other->after_system_call;
+	state->is_cloning &= other->is_cloning;
 	for (enum unwind_slot slot = 0; slot < UNWIND_SLOTS; slot++) {
 		if (state->places[slot] == other->places[slot] &&
 		    state->offsets[slot] == other->offsets[slot])

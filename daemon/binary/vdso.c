@@ -29,7 +29,7 @@ bool vdso_export_leading_to(struct binary *binary, uint64_t function, uint64_t *
 	bool found = false;
 
 	if (symbols->size > VDSO_SYMBOL_LIMIT * sizeof(symbol) ||
-	    !dynamic_find_export(&binary->dynamic, "__vdso_clock_gettime", &symbol))
+	    !dynamic_find_export(&binary->dynamic, machine_facts.vdso_clock_symbol, &symbol))
 		return false;
 	for (uint64_t at = 0; extent_read(symbols, at, &symbol, sizeof(symbol));
 	     at += sizeof(symbol)) {

@@ -177,7 +177,7 @@ static void settle_in_kernel(const struct question *question, struct site_key ke
 		log_warning("the kernel hides its addresses, so its frames are shown as [kernel].\n"
 			    "Set kernel.kptr_restrict to 1, or see `flamed doctor`.");
 	}
-	bool lasting = name && key.address < ARCH_KERNEL_MODULES;
+	bool lasting = name && inspector_kernel_is_built_in(sites->sources->inspector, key.address);
 	settle(sites, key, site_without_file(sites, name, false),
 	       lasting ? UINT64_MAX : question->asked_ns);
 }

@@ -4,6 +4,7 @@
 
 #include "base/cursor.h"
 #include "binary/binary.h"
+#include "binary/machine.h"
 
 #define FINAL_RELEASE(major, minor) ((major) << 24 | (minor) << 16 | 0xf0)
 #define EVAL_MAX_BYTES (1 << 20)
@@ -94,7 +95,7 @@ static int compare_addresses(const void *a, const void *b)
 	return (left > right) - (left < right);
 }
 
-/* Sorted. Each byte is tried as the start of x86's `jmp rel32` or `jcc rel32`. */
+/* Sorted. Each place where an instruction could start is tried. */
 static void find_jumps_out(struct binary *binary, uint64_t start, uint64_t size,
 			   struct u64_vector *targets)
 {
@@ -102,13 +103,11 @@ static void find_jumps_out(struct binary *binary, uint64_t start, uint64_t size,
 	if (!binary_read(binary, start, code, size))
 		return;
 
-	for (uint64_t i = 1; i + 5 <= size; i++) {
-		if (code[i] != 0xe9 && !(code[i - 1] == 0x0f && (code[i] & 0xf0) == 0x80))
-			continue;
-		struct cursor operand = cursor_over(code + i + 1, 4);
-		uint64_t target = start + i + 5 + (int32_t)cursor_u32(&operand);
+	for (uint64_t i = 0; i < size; i += machine_facts.instruction_alignment) {
+		uint64_t target;
 		GElf_Phdr segment;
-		if (target - start >= size && find_segment(binary, target, &segment))
+		if (machine_find_far_jump(cursor_over(code + i, size - i), start + i, &target) &&
+		    target - start >= size && find_segment(binary, target, &segment))
 			vector_push(targets, target);
 	}
 	if (targets->count)

@@ -66,6 +66,16 @@ static bool may_read(const struct kernel_state *kernel)
 	return kernel->rested_ns <= clock_monotonic_ns() + credit_ns;
 }
 
+static bool is_built_in(const struct kernel_state *kernel, uint64_t address)
+{
+	return address >= kernel->text_start && address < kernel->text_end;
+}
+
+bool inspector_kernel_is_built_in(const struct inspector *inspector, uint64_t address)
+{
+	return is_built_in(&inspector->kernel, address);
+}
+
 /*
  * Adds where the module or program of each address starts, or 0 unless the reader knows it.
  * Returns true if a new reading would name more.
@@ -75,7 +85,7 @@ static bool add_owners(struct kernel_state *kernel, struct naming *naming)
 	bool surveyed = false, outdated = false;
 	for (size_t i = 0; i < naming->batch; i++) {
 		uint64_t address = naming->addresses[naming->next + i], start = 0;
-		if (address < kernel->text_start || address >= kernel->text_end) {
+		if (!is_built_in(kernel, address)) {
 			if (!surveyed)
 				kernel_code_survey(&kernel->present);
 			surveyed = true;

@@ -107,6 +107,8 @@ void inspector_address_names(struct inspector *inspector, uint64_t file_id,
 /* From kallsyms, read again when code has been loaded since. -EPERM if it hides addresses. */
 void inspector_kernel_names(struct inspector *inspector, const uint64_t *addresses, size_t count,
 			    names_fn *done, void *context);
+/* Whether an address that has been named is the kernel's own. Modules and BPF come and go. */
+bool inspector_kernel_is_built_in(const struct inspector *inspector, uint64_t address);
 
 /* From the process's perf map as it stands now. -ENOENT if it has none, -EPERM if it is refused. */
 void inspector_jit_names(struct inspector *inspector, const struct jit_process *process,

@@ -1,18 +1,19 @@
 """What whole stacks look like, as patterns for harness.stacks.matches."""
 
+from harness.machine import SIGNAL_RETURN
 from harness.stacks import LOST, TRUNCATED, Stacks
 
 # glibc's own functions have names only where its debug package is installed.
 LIBC = "[libc.so.6+0x*]"
 MAIN = f"_start;__libc_start_main*;__libc_start_call_main|{LIBC};main"
-THREAD = f"*clone*|{LIBC};start_thread|{LIBC}"
-TRAMPOLINE = f"__restore_rt|{LIBC}"
+THREAD = f"*clone*|thread_start|{LIBC};start_thread|{LIBC}"
+TRAMPOLINE = f"{SIGNAL_RETURN}|{LIBC}"
 
 ENTRY_POINTS = (
     "*",  # inside execve and exit there may be no user stack
     "*;_start|_dl_start_user|[ld-linux*];...",
     "*;[*+0x*];__libc_start_main*;...",
-    "*;clone|clone3|__clone*|__GI___clone*;...",
+    "*;thread_start|clone|clone3|__clone*|__GI___clone*;...",
     f"*;{LIBC};{LIBC};...",
 )
 

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from harness.machine import SYSTEM_CALL
 from harness.paths import ROOT
 from harness.shapes import MAIN, expect_path, expect_whole
 from harness.stacks import LOST, TRUNCATED
@@ -43,8 +44,9 @@ def test_sleeping_takes_no_samples(record):
 def test_kernel_frames_follow_user_frames(stacks_of, build):
     stacks = stacks_of(build("libc_calls.c", "-fno-builtin"), 0.4, "read")
 
-    entry = "entry_SYSCALL_64*_[k]|*fred*_[k];...;do_syscall_64_[k]"
-    stacks.expect(f"libc_calls;{MAIN};call_read;*read*;{entry};...;vfs_read_[k];...", share=0.8)
+    stacks.expect(
+        f"libc_calls;{MAIN};call_read;*read*;{SYSTEM_CALL};...;vfs_read_[k];...", share=0.8
+    )
     expect_whole(stacks)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.machine import SIGNAL_RETURN
 from harness.paths import WORKLOADS
 from harness.processes import run
 from harness.sources import position
@@ -73,7 +74,7 @@ def test_a_busy_collector(gopher, stacks_of):
     ("mode", "leaf", "pattern"),
     [
         ("clock", "time.now", f"{MAIN};main.clock;time.Now;..."),
-        ("signals", "__restore_rt", f"{MAIN};main.signals;syscall.Tgkill;...;__restore_rt;..."),
+        ("signals", SIGNAL_RETURN, f"{MAIN};main.signals;syscall.Tgkill;...;{SIGNAL_RETURN};..."),
         ("switch", "runtime.schedule", "gopher;runtime.mcall|runtime.mstart;..."),
         (
             "cgo",

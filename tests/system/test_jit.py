@@ -1,15 +1,13 @@
 """JIT code, named through perf maps. Each test has a /tmp of its own, where its maps are left."""
 
-import platform
 import shutil
 from pathlib import Path
 
 import pytest
 
+from harness.machine import ARM64
 from harness.paths import WORKLOADS
 from harness.processes import Word, run
-
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="generates x86-64 code")
 
 # The working directory may lie under the old /tmp.
 PRIVATE_TMP = 'mount -t tmpfs none /tmp && mkdir -p "$PWD" && mount -c --bind . "$PWD" && exec "$@"'
@@ -40,7 +38,8 @@ def in_container(namespace, tmp_path):
 
 @pytest.fixture
 def jit(build, tmp_path) -> str:
-    run("cp", build("jit.c"), tmp_path)
+    # On arm64, what calls code without rules needs a frame pointer, as it has by default.
+    run("cp", build("jit.c", *["-fno-omit-frame-pointer"] * ARM64), tmp_path)
     return "./jit"
 
 

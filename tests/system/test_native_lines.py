@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness.elf_edit import SYMBOL, ZLIB, ZSTD, ElfEditor
+from harness.machine import VDSO_CLOCK
 from harness.paths import WORKLOADS
 from harness.processes import run
 from harness.sources import position
@@ -119,7 +120,7 @@ def test_mini_debug_info(program, expect, tmp_path):
 def test_a_vdso_function_is_named_after_the_export_that_jumps_to_it(build, stacks_of):
     library = build("vdso_like.c", "-DLIBRARY", "-shared", "-fPIC", "-s", name="libclock.so")
     stacks = stacks_of(build("vdso_like.c", library), 0.1).user()
-    stacks.expect("vdso_like;_start;...;main;__vdso_clock_gettime", share=0.7)
+    stacks.expect(f"vdso_like;_start;...;main;{VDSO_CLOCK}", share=0.7)
 
 
 def test_two_gigabytes_with_a_million_symbols(program, expect):

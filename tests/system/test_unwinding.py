@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.machine import ARM64, SIGNAL_RETURN
 from harness.needs import need_tools
 from harness.shapes import (
     LIBC,
@@ -16,6 +17,18 @@ from harness.shapes import (
 SECONDS = 0.3
 DEPTH_LIMIT = 1024
 NO_EH_FRAME = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
+PROTECTED_PLT = (
+    ["-mbranch-protection=bti", "-no-pie", "-Wl,-z,pac-plt,-z,now"]
+    if ARM64
+    else ["-fcf-protection", "-Wl,-z,ibtplt,-z,now"]
+)
+# Each setting hides processor features from OpenSSL, and so picks another hand-written routine.
+FEATURES = "OPENSSL_armcap" if ARM64 else "OPENSSL_ia32cap"
+FEATURE_SETS = (
+    {"best": "0x11", "neon": "0x1", "plain": "0"}
+    if ARM64
+    else {"best": ":~0", "no-sha": ":~0x20000000", "no-avx2": ":~0x20000128"}
+)
 
 
 @pytest.fixture
@@ -42,7 +55,7 @@ def test_signal_handler(stacks_of, build, mode, interrupted):
 def test_signal_trampoline_is_not_named_after_its_neighbour(stacks_of, build):
     stacks = stacks_of(build("signals.c", "-static"), SECONDS, "timer")
 
-    expect_whole_path(stacks, f"signals;{MAIN};interrupted;__restore_rt;handler;busy")
+    expect_whole_path(stacks, f"signals;{MAIN};interrupted;{SIGNAL_RETURN};handler;busy")
 
 
 def test_storm_of_signals(stacks_of, libc_calls):
@@ -65,11 +78,11 @@ def test_call_that_ends_its_function(stacks_of, build):
     ("linker", "flags"),
     [
         ("bfd", ["-Wl,-z,lazy"]),
-        ("bfd", ["-fcf-protection", "-Wl,-z,ibtplt,-z,now"]),
+        ("bfd", PROTECTED_PLT),
         ("lld", []),
         ("mold", []),
     ],
-    ids=["lazy", "ibt", "lld", "mold"],
+    ids=["lazy", "protected", "lld", "mold"],
 )
 def test_calls_through_the_plt(record, libc_calls, linker, flags):
     need_tools(f"ld.{linker}")
@@ -105,15 +118,12 @@ def test_frames_of_no_fixed_size(stacks_of, build, cc, mode):
     expect_whole_path(stacks, f"odd_frames;{MAIN};with_{mode};leaf")
 
 
-# Each mask hides processor features, and so picks another hand-written routine.
 @pytest.mark.needs("openssl")
-@pytest.mark.parametrize(
-    "mask", [":~0", ":~0x20000000", ":~0x20000128"], ids=["best", "no-sha", "no-avx2"]
-)
+@pytest.mark.parametrize("mask", FEATURE_SETS.values(), ids=FEATURE_SETS)
 def test_hand_written_assembly(record, mask):
     speed = ["openssl", "speed", "-seconds", 1, "-bytes", 16384, "sha256"]
     options = ["--no-inline", "-F", 2999]
-    stacks = record(*speed, options=options, env={"OPENSSL_ia32cap": mask}).stacks
+    stacks = record(*speed, options=options, env={FEATURES: mask}).stacks
 
     expect_whole(stacks)
     stacks.expect("openssl;*;__libc_start_main*;...;EVP_Digest;...;SHA256_Update;*;...", share=0.7)
@@ -154,8 +164,9 @@ def test_other_sources_of_rules(stacks_of, build, flags):
 def test_static_musl(stacks_of, build):
     stacks = stacks_of(build("spin.c", "-static", cc="musl-gcc"), SECONDS)
 
-    expect_whole(stacks.through("inner").matching("...;inner"))
-    expect_path(stacks, "spin;_start;...;*libc_start_main*;main;outer;inner")
+    assert stacks.matching("...;inner").whole_share() >= 0.995
+    # On arm64, its entry point jumps rather than calls.
+    expect_path(stacks, f"spin;{'' if ARM64 else '_start;'}...;*libc_start_main*;main;outer;inner")
 
 
 def test_no_rules_and_no_frame_pointers_invent_nothing(stacks_of, build):

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "binary/demangle.h"
+#include "binary/machine.h"
 #include "binary/parts.h"
 #include "own_code.h"
 #include "unit.h"
@@ -60,8 +61,8 @@ END_TEST
 __asm__(".text\n"
 	".type outer_function, @function; .type nested_function, @function\n"
 	"outer_function: .cfi_startproc; nop\n"
-	"nested_function: nop; nop; .size nested_function, 2\n"
-	"plain_label: nop; ret; .cfi_endproc; .size outer_function, 5\n"
+	"nested_function: nop; nop; .size nested_function, . - nested_function\n"
+	"plain_label: nop; ret; .cfi_endproc; .size outer_function, . - outer_function\n"
 	".cfi_startproc; nop; nop; ret; .cfi_endproc\n"
 	"without_size: .cfi_startproc; nop; ret; .cfi_endproc\n"
 	".cfi_startproc; nop; ret; .cfi_endproc\n");
@@ -89,12 +90,13 @@ START_TEST(a_symbol_names_its_own_bytes_and_no_others)
 	};
 	AUTO_PTR(binary) binary = open_self();
 	uint64_t first = linked_address(outer_function);
+	uint64_t step = machine_facts.instruction_alignment;
 	struct code_names names;
 
 	for (size_t i = 0; i < ARRAY_SIZE(expected); i++) {
-		binary_names(binary, first + i, false, &names);
+		binary_names(binary, first + i * step, false, &names);
 		ck_assert_pstr_eq(names.frames[0].name, expected[i].name);
-		ck_assert_uint_eq(names.function_start, first + expected[i].start);
+		ck_assert_uint_eq(names.function_start, first + expected[i].start * step);
 	}
 }
 END_TEST
@@ -161,7 +163,7 @@ START_TEST(the_vdso_is_named_even_without_section_headers)
 	ck_assert_int_eq(result, 0);
 	ck_assert(binary_find_export(binary, "clock_gettime", &address, NULL));
 	binary_names(binary, address, false, &names);
-	ck_assert_pstr_eq(names.frames[0].name, "__vdso_clock_gettime");
+	ck_assert_pstr_eq(names.frames[0].name, machine_facts.vdso_clock_symbol);
 	ck_assert_uint_eq(strlen(binary_build_id(binary)), 40);
 }
 END_TEST

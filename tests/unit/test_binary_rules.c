@@ -12,8 +12,14 @@
 #include "unit.h"
 #include "unwinder.h"
 
+#ifdef __x86_64__
+#include "odd_code_x86_64.h"
+#else
+#include "odd_code_aarch64.h"
+#endif
+
 static const char *const libraries[] = {
-	"libc.so.6", "ld-linux-x86-64.so.2", "libm.so.6", "libstdc++.so.6", "libcrypto.so.3",
+	"libc.so.6", LOADER, "libm.so.6", "libstdc++.so.6", "libcrypto.so.3",
 };
 
 /* The rules of one block, kept for the next question. */
@@ -92,9 +98,9 @@ static uint64_t evaluate(const Dwarf_Op *op, size_t count, uint64_t pc, uint64_t
 			*++top = cfa;
 		} else if (op->atom == DW_OP_bregx) {
 			*++top = word_at(op->number) + op->number2;
-		} else if (op->atom == DW_OP_breg16) {
+		} else if (op->atom == DW_OP_breg0 + ARCH_REGISTERS) {
 			*++top = pc + op->number;
-		} else if (op->atom >= DW_OP_breg0 && op->atom < DW_OP_breg16) {
+		} else if (op->atom >= DW_OP_breg0 && op->atom < DW_OP_breg0 + ARCH_REGISTERS) {
 			*++top = word_at(op->atom - DW_OP_breg0) + op->number;
 		} else if (op->atom >= DW_OP_lit0 && op->atom <= DW_OP_lit31) {
 			*++top = op->atom - DW_OP_lit0;
@@ -135,7 +141,8 @@ static bool step_agrees(const struct unwind_rule *rule, Dwarf_Frame *frame, uint
 	int return_column = dwarf_frame_info(frame, NULL, NULL, &is_signal);
 
 	dwarf_frame_register(frame, return_column, room, &ops, &count);
-	if (count == 0 || is_signal)
+	bool is_undefined = count == 0 && ops;
+	if (is_undefined || is_signal)
 		return rule->kind == (is_signal ? UNWIND_SIGNAL : UNWIND_ROOT);
 	for (int number = 0; number < ARCH_REGISTERS; number++)
 		state.registers[number] = word_at((uint64_t)number);
@@ -221,52 +228,6 @@ START_TEST(tracing_a_library_finds_what_its_cfi_says)
 }
 END_TEST
 
-__asm__(".text\n"
-	"with_unknown_opcode: .cfi_startproc\n"
-	"	push %rbx; .cfi_adjust_cfa_offset 8\n"
-	"before_unknown_opcode: nop; .cfi_adjust_cfa_offset 0\n"
-	"	.cfi_escape 0x2d\n"
-	"after_unknown_opcode: pop %rbx; ret; .cfi_endproc\n"
-	"after_damaged_function: .cfi_startproc; ret; .cfi_endproc\n"
-	/* Stack switchers borrow the mark of a signal frame. */
-	"marked_as_signal: .cfi_startproc; .cfi_signal_frame; ret; .cfi_endproc\n"
-
-	"bare_switch: push %rbp; push %rbx; sub $24, %rsp; jmp *%rax\n"
-	"bare_case: call bare_leaf; add $24, %rsp; pop %rbx; pop %rbp; ret\n"
-	"bare_leaf: ret\n"
-	"bare_alloca: push %rbp; mov %rsp, %rbp; sub %rdi, %rsp\n"
-	"bare_after_alloca: call bare_leaf; leave; ret\n"
-	"bare_fatal: push %rax\n"
-	"bare_last_call: call bare_endless\n"
-	"bare_after_fatal: mov %edi, %eax; ret\n"
-	"bare_endless: call bare_after_fatal; call bare_fatal; call bare_vfork\n"
-	"	call bare_switch; jmp bare_endless\n"
-	"bare_vfork: pop %rdx; mov $58, %eax\n"
-	"bare_in_vfork: syscall; push %rdx; ret\n"
-	"bare_clone: mov $56, %eax; syscall; test %eax, %eax; jnz bare_parent\n"
-	"	xor %ebp, %ebp; pop %rdi\n"
-	"bare_child: call *%r9; hlt\n"
-	"bare_parent: ret\n"
-	"bare_before_sigreturn: nop; mov $15, %rax; syscall\n"
-	"	.cfi_startproc; ret; .cfi_endproc\n"
-	"bare_unbalanced: push %rbx; test %edi, %edi; jz 1f; push %rbp; 1: pop %rbx; ret\n"
-	"	.cfi_startproc; ret; .cfi_endproc\n");
-
-#define PLACES(X)                                                                                  \
-	X(before_unknown_opcode, UNWIND_OFFSET, ARCH_REGISTER_SP, 16)                              \
-	X(after_unknown_opcode, UNWIND_UNSUPPORTED, 0, 0)                                          \
-	X(after_damaged_function, UNWIND_OFFSET, ARCH_REGISTER_SP, 8)                              \
-	X(marked_as_signal, UNWIND_OFFSET, ARCH_REGISTER_SP, 8)                                    \
-	X(bare_case, UNWIND_OFFSET, ARCH_REGISTER_SP, 48)                                          \
-	X(bare_after_alloca, UNWIND_OFFSET, ARCH_REGISTER_FP, 16)                                  \
-	X(bare_last_call, UNWIND_OFFSET, ARCH_REGISTER_SP, 16)                                     \
-	X(bare_after_fatal, UNWIND_OFFSET, ARCH_REGISTER_SP, 8)                                    \
-	X(bare_in_vfork, UNWIND_OFFSET, ARCH_REGISTER_SP, 0)                                       \
-	X(bare_child, UNWIND_ROOT, 0, 0)                                                           \
-	X(bare_parent, UNWIND_OFFSET, ARCH_REGISTER_SP, 8)                                         \
-	X(bare_before_sigreturn, UNWIND_SIGNAL, 0, 0)                                              \
-	X(bare_unbalanced, UNWIND_NO_CFI, 0, 0)
-
 #define DECLARE(label, ...) extern const char label[] __attribute__((visibility("hidden")));
 PLACES(DECLARE)
 
@@ -295,17 +256,17 @@ START_TEST(traced_rules_say_where_registers_are)
 	AUTO(lookup) lookup = { open_self() };
 	struct unwind_rule rule = rule_at(&lookup, linked_address(bare_case));
 
-	ck_assert_int_eq(rule.offsets[UNWIND_SLOT_FP], -16);
-	ck_assert_int_eq(rule.offsets[UNWIND_SLOT_SPARE], -24);
+	ck_assert_int_eq(rule.offsets[UNWIND_SLOT_FP], SAVED_FP);
+	ck_assert_int_eq(rule.offsets[UNWIND_SLOT_SPARE], SAVED_SPARE);
 	rule = rule_at(&lookup, linked_address(bare_in_vfork));
 	ck_assert_int_eq(rule.places[UNWIND_SLOT_RETURN], UNWIND_IN_REGISTER);
-	ck_assert_int_eq(rule.offsets[UNWIND_SLOT_RETURN], 1);
+	ck_assert_int_eq(rule.offsets[UNWIND_SLOT_RETURN], RETURN_REGISTER);
 }
 END_TEST
 
 START_TEST(the_loader_starts_at_a_root)
 {
-	AUTO(lookup) lookup = { open_library("ld-linux-x86-64.so.2") };
+	AUTO(lookup) lookup = { open_library(LOADER) };
 
 	ck_assert_int_eq(rule_at(&lookup, lookup.binary->file->header->e_entry + 4).kind,
 			 UNWIND_ROOT);

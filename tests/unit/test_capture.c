@@ -150,6 +150,7 @@ END_TEST
 
 START_TEST(signal_frames_are_read_as_libc_declares_them)
 {
+#ifdef __x86_64__
 	static const int in_dwarf_order[] = { REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
 					      REG_RBP, REG_RSP, REG_R8,	 REG_R9,  REG_R10, REG_R11,
 					      REG_R12, REG_R13, REG_R14, REG_R15 };
@@ -158,6 +159,14 @@ START_TEST(signal_frames_are_read_as_libc_declares_them)
 		ck_assert_uint_eq(arch_signal_register_offset(number),
 				  registers + sizeof(greg_t) * in_dwarf_order[number]);
 	ck_assert_uint_eq(ARCH_SIGNAL_PC_OFFSET, registers + sizeof(greg_t) * REG_RIP);
+#else
+	size_t registers = sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.regs);
+	for (unsigned number = 0; number < ARCH_REGISTERS; number++)
+		ck_assert_uint_eq(arch_signal_register_offset(number),
+				  registers + sizeof(greg_t) * number);
+	ck_assert_uint_eq(ARCH_SIGNAL_PC_OFFSET,
+			  sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.pc));
+#endif
 }
 END_TEST
 

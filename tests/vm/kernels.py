@@ -1,5 +1,6 @@
-"""Debian's cloud kernels, chosen from what apt offers and unpacked under build/tools."""
+"""Debian's kernels, chosen from what apt offers and unpacked under build/tools."""
 
+import datetime
 import fcntl
 import os
 import platform
@@ -12,6 +13,9 @@ from pathlib import Path
 
 CACHE = Path(__file__).resolve().parents[2] / "build/tools/vm"
 SERIES = ["6.1", "6.12"]
+FLAVOURS = ["cloud-amd64", "cloud-arm64", "arm64-16k"]
+# With pointer authentication, by an algorithm that is quick to emulate.
+ARM64_MACHINE = ["qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on,sve=off,sme=off"]
 
 
 class Unavailable(Exception):
@@ -48,6 +52,27 @@ def cached(name: str, fill: Callable[[Path], None]) -> Path:
     return folder
 
 
+def apt(tool: str, architecture: str) -> list[str]:
+    """The start of an apt command. A foreign architecture has lists of its own, fetched once."""
+    if architecture == "amd64":
+        return [tool]
+
+    def options(state: Path) -> list[str]:
+        return [
+            *[f"-oAPT::Architecture={architecture}", f"-oAPT::Architectures={architecture}"],
+            *[f"-oDir::State={state}", f"-oDir::State::Status={state}/status"],
+            *[f"-oDir::Cache={state}", "-oAPT::Sandbox::User=root"],
+        ]
+
+    def update(state: Path) -> None:
+        (state / "lists/partial").mkdir(parents=True)
+        (state / "status").touch()
+        output("apt-get", *options(state), "update")
+
+    # Lists go stale, as the archive drops superseded packages.
+    return [tool, *options(cached(f"apt-{architecture}-{datetime.date.today():%G-%V}", update))]
+
+
 @dataclass
 class Kernel:
     release: str  # as `uname -r` gives it
@@ -57,10 +82,15 @@ class Kernel:
     def modules(self) -> Path:
         return self.root / "lib/modules" / self.release
 
+    @property
+    def is_arm64(self) -> bool:
+        return "arm64" in self.release
+
     def qemu(self, *arguments: str, cpus: int, memory: str) -> list[str]:
         """The start of a command that boots it with these arguments and no devices at all."""
         return [
-            *["qemu-system-x86_64", "-accel", "tcg,thread=multi", "-smp", str(cpus), "-m", memory],
+            *(ARM64_MACHINE if self.is_arm64 else ["qemu-system-x86_64"]),
+            *["-accel", "tcg,thread=multi", "-smp", str(cpus), "-m", memory],
             *["-nic", "none", "-nodefaults", "-display", "none", "-no-reboot"],
             *["-kernel", str(self.root / f"boot/vmlinuz-{self.release}")],
             # On a loaded host, the check that timer interrupts arrive can panic the guest.
@@ -68,23 +98,25 @@ class Kernel:
         ]
 
 
-def newest_release(series: str) -> str:
-    pattern = rf"^linux-image-{re.escape(series)}\.[0-9][^ ]*-cloud-amd64$"
-    names = output("apt-cache", "search", "--names-only", pattern).splitlines()
+def newest_release(series: str, flavour: str, architecture: str) -> str:
+    pattern = rf"^linux-image-{re.escape(series)}\.[0-9][^ ]*-{flavour}$"
+    names = output(*apt("apt-cache", architecture), "search", "--names-only", pattern).splitlines()
     releases = [line.split()[0].removeprefix("linux-image-") for line in names]
     if not releases:
-        raise Unavailable(f"apt offers no Debian cloud kernel of the {series} series")
+        raise Unavailable(f"apt offers no Debian {flavour} kernel of the {series} series")
     return max(releases, key=lambda release: [int(n) for n in re.findall(r"\d+", release)])
 
 
-def get_kernel(series: str) -> Kernel:
+def get_kernel(series: str, flavour: str = FLAVOURS[0]) -> Kernel:
     if platform.machine() != "x86_64":
         raise Unavailable("needs an x86-64 host")
-    need_tools("apt-get", "depmod", "qemu-system-x86_64")
-    release = newest_release(series)
+    architecture = "arm64" if "arm64" in flavour else "amd64"
+    emulator = ARM64_MACHINE[0] if architecture == "arm64" else "qemu-system-x86_64"
+    need_tools("apt-get", "depmod", emulator)
+    release = newest_release(series, flavour, architecture)
 
     def unpack(root: Path) -> None:
-        output("apt-get", "download", f"linux-image-{release}", cwd=root)
+        output(*apt("apt-get", architecture), "download", f"linux-image-{release}", cwd=root)
         (package,) = root.glob("*.deb")
         output("dpkg-deb", "--extract", package, root)
         package.unlink()

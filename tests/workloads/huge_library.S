@@ -9,11 +9,23 @@
 	.ifnb \opcode
 	.cfi_escape \opcode
 	.endif
+#ifdef __x86_64__
 	sub $\frame, %rsp
 	.cfi_adjust_cfa_offset \frame
 	call *%rdi
 	add $\frame, %rsp
 	.cfi_adjust_cfa_offset -\frame
+#else
+	sub sp, sp, \frame + 8
+	.cfi_adjust_cfa_offset \frame + 8
+	str x30, [sp]
+	.cfi_rel_offset x30, 0
+	blr x0
+	ldr x30, [sp]
+	.cfi_restore x30
+	add sp, sp, \frame + 8
+	.cfi_adjust_cfa_offset -\frame - 8
+#endif
 	ret
 	.cfi_endproc
 	.size \name, . - \name

@@ -6,8 +6,14 @@
 
 #include "workload.h"
 
+#ifdef __x86_64__
 /* push %rbp; mov %rsp,%rbp; call *%rdi; pop %rbp; ret */
 static const unsigned char machine_code[] = { 0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3 };
+#else
+/* stp x29, x30, [sp, #-16]!; mov x29, sp; blr x0; ldp x29, x30, [sp], #16; ret */
+static const unsigned machine_code[] = { 0xa9bf7bfd, 0x910003fd, 0xd63f0000, 0xa8c17bfd,
+					 0xd65f03c0 };
+#endif
 
 static double seconds;
 static char path[32];
@@ -21,6 +27,7 @@ static FRAME void native_leaf(void)
 static FRAME void run(size_t offset)
 {
 	memcpy(code + offset, machine_code, sizeof(machine_code));
+	__builtin___clear_cache(code + offset, code + offset + sizeof(machine_code));
 	((void (*)(void (*)(void)))(code + offset))(native_leaf);
 	KEEP_FRAME();
 }

@@ -9,10 +9,17 @@ static volatile size_t some_size = 1000;
 static FRAME void leaf(void *first, void *second)
 {
 	/* The callers' frame pointers can then be found only where this frame saved them. */
+#ifdef __x86_64__
 	__asm__ volatile("xor %%ebp, %%ebp; xor %%ebx, %%ebx"
 			 :
 			 : "r"(first), "r"(second)
 			 : "rbp", "rbx", "memory");
+#else
+	__asm__ volatile("mov x29, #0; mov x19, #0"
+			 :
+			 : "r"(first), "r"(second)
+			 : "x29", "x19", "memory");
+#endif
 	SPIN_FOR(seconds);
 }
 

@@ -33,17 +33,25 @@ static FRAME void interrupted(void)
 	SPIN(1L << 62);
 }
 
+#ifdef __x86_64__
+#define TAKE_STACK "sub $72, %rsp; .cfi_adjust_cfa_offset 72"
+#define FAULT "ud2"
+#else
+#define TAKE_STACK "sub sp, sp, #80; .cfi_adjust_cfa_offset 80"
+#define FAULT "udf #0"
+#endif
+
 /* The address before the faulting instruction belongs to a function with another frame size. */
 void faults_at_once(void);
 __asm__(".text\n"
 	".type neighbour, @function\n"
 	"neighbour: .cfi_startproc\n"
-	"	sub $72, %rsp; .cfi_adjust_cfa_offset 72\n"
-	"	ud2\n"
+	"	" TAKE_STACK "\n"
+	"	" FAULT "\n"
 	"	.cfi_endproc; .size neighbour, . - neighbour\n"
 	".type faults_at_once, @function\n"
 	"faults_at_once: .cfi_startproc\n"
-	"	ud2\n"
+	"	" FAULT "\n"
 	"	.cfi_endproc; .size faults_at_once, . - faults_at_once\n");
 
 static void handle(int number, void (*function)(int))

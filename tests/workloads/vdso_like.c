@@ -4,7 +4,11 @@
  */
 #include "workload.h"
 
+#ifdef __x86_64__
 void vdso_export(double seconds) __asm__("__vdso_clock_gettime");
+#else
+void vdso_export(double seconds) __asm__("__kernel_clock_gettime");
+#endif
 
 #ifdef LIBRARY
 static FRAME void common(double seconds)

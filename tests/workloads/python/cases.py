@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+import os
 import sys
 import threading
 import zlib
@@ -100,10 +101,15 @@ def unicode_names():
 
 
 def machine_code():
-    """Code in anonymous memory that no unwinder can leave: it clears rbp and hides its caller."""
-    # push rbp; xor ebp, ebp; push rbp; mov ecx, 1000000; dec ecx; jnz -4; pop rbp; pop rbp; ret
+    """Code in anonymous memory that no unwinder can leave: it hides its frame and its caller."""
+    code = {
+        # push rbp; xor ebp, ebp; push rbp; mov ecx, 1000000; dec ecx; jnz -4; pop rbp twice; ret
+        "x86_64": "55 31ed 55 b940420f00 ffc9 75fc 5d 5d c3",
+        # mov x9, x29; mov x29, 0; mov w0, 0x100000; subs w0, w0, 1; b.ne -4; mov x29, x9; ret
+        "aarch64": "e9031daa 1d0080d2 0002a052 00040071 e1ffff54 fd0309aa c0035fd6",
+    }[os.uname().machine]
     memory = mmap.mmap(-1, 4096, prot=mmap.PROT_READ | mmap.PROT_WRITE | mmap.PROT_EXEC)
-    memory.write(bytes.fromhex("55 31ed 55 b940420f00 ffc9 75fc 5d 5d c3"))
+    memory.write(bytes.fromhex(code))
     address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
     phases.repeat(ctypes.CFUNCTYPE(None)(address), 0.2)
 
