@@ -62,3 +62,22 @@ int parse_duration(const char *text, uint64_t *ns, struct error *error)
 	return error_set(error, -EINVAL, "'%s' is not a time such as 500ms, 10s, 5m, 2h or 7d",
 			 text);
 }
+
+int parse_size(const char *text, uint64_t *bytes, struct error *error)
+{
+	static const char prefixes[] = "kmgt";
+	char *unit;
+	double size = strtod(text, &unit);
+	bool plain = unit > text && unit == text + strspn(text, "0123456789.");
+	unit += strspn(unit, " ");
+	const char *prefix = *unit ? strchr(prefixes, *unit | 0x20) : NULL;
+	if (prefix) {
+		size *= (double)(UINT64_C(1) << 10 * (prefix - prefixes + 1));
+		unit += 1 + ((unit[1] | 0x20) == 'i');
+	}
+	if (!plain || (*unit && strcasecmp(unit, "B") != 0))
+		return error_set(error, -EINVAL, "'%s' is not a size such as 500M, 1G or 1.5 GiB",
+				 text);
+	*bytes = size < 0x1p63 ? (uint64_t)size : UINT64_MAX;
+	return 0;
+}

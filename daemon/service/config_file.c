@@ -24,8 +24,7 @@ void config_lines_release(struct config_lines *lines)
 	*lines = (struct config_lines){};
 }
 
-/* As UTF-8 with newlines for line ends, and without byte order marks or no-break spaces. */
-static bool decode(const char *bytes, size_t size, struct buffer *text)
+bool config_decode(const char *bytes, size_t size, struct buffer *text)
 {
 	AUTO(source) raw = source_from_memory(bytes, size);
 	enum text_encoding encoding = encoding_of(&raw);
@@ -95,12 +94,14 @@ static char *take_value(char *text)
 	return trim(text);
 }
 
-/* There is one section, so its heading is optional. */
+/* A file has one section, so its heading is optional. */
 static bool is_heading(const char *line)
 {
-	const char *end = strchr(line, ']');
-	return end && is_comment(end + 1) &&
-	       (strncasecmp(line, "[flamed]", 8) == 0 || strncasecmp(line, "[daemon]", 8) == 0);
+	static const char *const headings[] = { "[flamed]", "[daemon]", "[push]", "[serve]" };
+	for (size_t i = 0; i < ARRAY_SIZE(headings); i++)
+		if (strncasecmp(line, headings[i], strlen(headings[i])) == 0)
+			return is_comment(line + strlen(headings[i]));
+	return false;
 }
 
 static int parse_line(char *line, const char *place, struct config_lines *lines,
@@ -130,7 +131,7 @@ int config_parse(const char *name, const char *bytes, size_t size, struct config
 		 struct error *error)
 {
 	AUTO(buffer) text = {};
-	if (!decode(bytes, size, &text))
+	if (!config_decode(bytes, size, &text))
 		return error_set(error, -EINVAL, "%s is not a text file", name);
 
 	int r = 0;
@@ -142,7 +143,7 @@ int config_parse(const char *name, const char *bytes, size_t size, struct config
 	return r;
 }
 
-static int read_file(const char *path, struct config_lines *lines, struct error *error)
+int config_read_file(const char *path, struct config_lines *lines, struct error *error)
 {
 	AUTO(buffer) bytes = {};
 	int r = buffer_read_file(&bytes, AT_FDCWD, path, FILE_MAX_BYTES);
@@ -167,7 +168,7 @@ static int read_fragments(const char *directory, struct config_lines *lines, str
 	for (int i = 0; i < count; i++) {
 		AUTO_FREE char *path = xasprintf("%s/%s", directory, files[i]->d_name);
 		if (r == 0)
-			r = read_file(path, lines, error);
+			r = config_read_file(path, lines, error);
 		free(files[i]);
 	}
 	return r;
@@ -176,7 +177,7 @@ static int read_fragments(const char *directory, struct config_lines *lines, str
 int config_read(const char *path, struct config_lines *lines, struct error *error)
 {
 	const char *file = path ? path : DEFAULT_CONFIG_FILE;
-	int r = read_file(file, lines, error);
+	int r = config_read_file(file, lines, error);
 	if (r < 0 && (path || r != -ENOENT))
 		return r;
 	AUTO_FREE char *directory =
