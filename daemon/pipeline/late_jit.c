@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fnmatch.h>
 
-#include "base/id_map.h"
 #include "base/text.h"
 #include "pipeline/sites.h"
 #include "profile/import.h"
@@ -123,8 +122,8 @@ static struct profile *with_names(const struct late_jit *late, const struct prof
 			};
 			struct profile_frame frame = { .function = profile_intern_function(
 							       into, &function) };
-			*id_map_slot(&importer.frames, process->frames.items[i]) =
-				profile_intern_frame(into, &frame) + 1;
+			import_frame_as(&importer, process->frames.items[i],
+					profile_intern_frame(into, &frame));
 		}
 	}
 

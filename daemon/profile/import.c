@@ -55,6 +55,11 @@ uint32_t import_frame(struct importer *importer, uint32_t frame)
 	return *known - 1;
 }
 
+void import_frame_as(struct importer *importer, uint32_t frame, uint32_t replacement)
+{
+	*id_map_slot(&importer->frames, frame) = replacement + 1;
+}
+
 uint32_t import_stack(struct importer *importer, uint32_t stack)
 {
 	uint32_t *known = id_map_slot(&importer->stacks, stack);

@@ -24,3 +24,6 @@ uint32_t import_function(struct importer *importer, uint32_t function);
 uint32_t import_frame(struct importer *importer, uint32_t frame);
 uint32_t import_stack(struct importer *importer, uint32_t stack);
 uint32_t import_labels(struct importer *importer, uint32_t labels);
+
+/* From now on `frame` of `from` becomes `replacement`, a frame of `into`. */
+void import_frame_as(struct importer *importer, uint32_t frame, uint32_t replacement);
