@@ -9,6 +9,7 @@
 #include "base/atomic_file.h"
 #include "base/caller.h"
 #include "base/cleanup.h"
+#include "base/planted.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -135,9 +136,19 @@ static int explain(const struct destination *destination, int r, struct error *e
 	return error_set(error, r, "cannot write %s: %s%s", name, strerror(-r), hint);
 }
 
+/* Others know whose directories they write to; root's profiles hold everybody's stacks. */
+static int check_path(const char *path, struct error *error)
+{
+	if (geteuid() != 0 || descriptor_named(path) >= 0 || refuse_planted(path, error) == 0)
+		return 0;
+	return error_set(error, -EPERM, "cannot write %s: %s", path, error->text);
+}
+
 int destination_open(struct destination *destination, const char *path, struct error *error)
 {
 	destination->path = xstrdup(path);
+	if (check_path(path, error) < 0)
+		return -EPERM;
 	AUTO(caller_rights) rights = {};
 	int r = caller_rights_assume(&rights);
 	if (r == 0)
@@ -179,6 +190,8 @@ int destination_write(struct destination *destination, destination_writer *write
 		if (r == 0)
 			r = stream_flush(destination->stream);
 	} else {
+		if (check_path(destination->path, error) < 0)
+			return -EPERM;
 		r = write_file(destination, write, context);
 	}
 	return r < 0 ? explain(destination, r, error) : 0;

@@ -8,6 +8,7 @@
 #include "base/atomic_file.h"
 #include "base/caller.h"
 #include "base/clock.h"
+#include "base/planted.h"
 #include "base/text.h"
 
 static int make_directories(const char *path)
@@ -72,7 +73,18 @@ int history_open(struct history *history, const char *path, struct error *error)
 {
 	history->output_fd = history->segments_fd = -1;
 	history->ceiling_bytes = 0;
-	int r = open_directories(history, path);
+	/* Its files are given to the owner of history/. */
+	AUTO_FREE char *inner = xasprintf("%s/" HISTORY_DIRECTORY, path);
+	int r = refuse_planted(inner, error);
+	if (r < 0)
+		return r;
+	r = open_directories(history, path);
+	if (r == 0 && refuse_planted(inner, error) < 0) {
+		history_close(history);
+		return -EPERM;
+	}
+	if (r == 0 && !history_is_at(history, path))
+		r = -ESTALE;
 	if (r == 0)
 		r = lock(history->segments_fd);
 	if (r == 0) {

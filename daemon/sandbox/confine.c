@@ -58,6 +58,7 @@ static const struct allowed_call opener_calls[] = {
 	{ SCMP_SYS(openat), 2, O_ACCMODE | O_CREAT | O_TRUNC, O_RDONLY },
 	{ SCMP_SYS(openat2) },
 	{ SCMP_SYS(newfstatat) },
+	{ SCMP_SYS(readlinkat) },
 	{ SCMP_SYS(fstatfs) },
 	{ SCMP_SYS(getdents64) },
 	{ SCMP_SYS(sendmsg) },

@@ -7,6 +7,7 @@
 #include "sandbox/roots.h"
 
 #define MOST_CANDIDATES 6
+#define MOST_DEPTH 64
 
 struct debug_search {
 	struct request *request;
@@ -20,8 +21,34 @@ struct debug_search {
 static bool is_as_public_as_binary(const struct debug_search *search, const struct stat *status)
 {
 	const struct file_owner *owner = &search->owner;
-	return (status->st_mode & S_IROTH) ||
+	return (status->st_mode & (S_ISDIR(status->st_mode) ? S_IXOTH : S_IROTH)) ||
 	       (status->st_uid == owner->uid && (owner->uid != 0 || !(owner->mode & S_IROTH)));
+}
+
+static int directory_length(const char *path)
+{
+	return (int)(text_basename(path) - path);
+}
+
+/* The same goes for each directory above it, up to the root or to where the binary itself lies. */
+static bool is_within_reach(const struct debug_search *search, int root_fd, const char *path,
+			    const struct stat *file)
+{
+	struct stat root, home = {}, status;
+	AUTO_FREE char *home_path = xstrndup(search->path, directory_length(search->path));
+	AUTO_FD home_fd = root_open(root_fd, home_path, LINKS_REFUSED, &home);
+	AUTO_FD fd = root_open_parent(root_fd, path, file);
+	if (!is_as_public_as_binary(search, file) || fstat(root_fd, &root) < 0)
+		return false;
+	for (int depth = 0; depth < MOST_DEPTH && fstat(fd, &status) == 0; depth++) {
+		if (same_file(&status, &root) || (home_fd >= 0 && same_file(&status, &home)))
+			return true;
+		if (!is_as_public_as_binary(search, &status))
+			return false;
+		AUTO_FD below = fd;
+		fd = openat(below, "..", O_PATH | O_CLOEXEC);
+	}
+	return false;
 }
 
 enum trust {
@@ -37,18 +64,13 @@ static void offer(struct debug_search *search, int root_fd, char *path, enum tru
 	if (search->sent_count == MOST_CANDIDATES)
 		return;
 	AUTO_FD fd = root_open(root_fd, owned_path, trust ? LINKS_FOLLOWED : LINKS_REFUSED, status);
-	if (fd < 0 || (trust != TRUST_ALL && !is_as_public_as_binary(search, status)))
+	if (fd < 0 || (trust != TRUST_ALL && !is_within_reach(search, root_fd, owned_path, status)))
 		return;
 	for (const struct stat *sent = search->sent; sent < status; sent++)
-		if (sent->st_dev == status->st_dev && sent->st_ino == status->st_ino)
+		if (same_file(sent, status))
 			return;
 	if (request_send_file(search->request, fd, status, PARCEL_DEBUG_FILE) == 0)
 		search->sent_count++;
-}
-
-static int directory_length(const char *path)
-{
-	return (int)(text_basename(path) - path);
 }
 
 static void search_directory(struct debug_search *search, int root_fd, const char *directory,

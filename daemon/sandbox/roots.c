@@ -2,14 +2,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
 #include "base/buffer.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/text.h"
 
 #define MOST_ROOTS 4
+#define MOST_LINKS 8
 /* The kernel soon reuses a namespace's number, so knowing that it was empty does not keep. */
 #define EMPTY_FOR_NS (200 * NS_PER_MS)
 #define START_SLACK_NS (20 * NS_PER_MS)
@@ -52,9 +55,26 @@ int root_open_ours(void)
 	return open("/", O_PATH | O_CLOEXEC);
 }
 
-static bool same_file(const struct stat *a, const struct stat *b)
+int root_open_parent(int root_fd, const char *path, const struct stat *file)
 {
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+	AUTO_FREE char *current = xstrdup(path);
+	for (int links = 0; links < MOST_LINKS; links++) {
+		AUTO_FREE char *tried = TAKE(current);
+		const char *name = text_basename(tried);
+		AUTO_FREE char *directory = xstrndup(tried, name - tried);
+		struct stat status;
+		AUTO_FD fd = root_open(root_fd, directory, LINKS_FOLLOWED, &status);
+		if (fd < 0 || fstatat(fd, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+			break;
+		if (same_file(&status, file))
+			return TAKE_FD(fd);
+		char target[PATH_MAX];
+		int length = (int)readlinkat(fd, name, target, sizeof(target));
+		if (length <= 0)
+			break;
+		current = xasprintf("%s%.*s", target[0] == '/' ? "" : directory, length, target);
+	}
+	return -ENOENT;
 }
 
 bool process_is_younger(pid_t pid, uint64_t start_ns)

@@ -18,6 +18,8 @@ struct root_search {
 /* Offers the roots of a few processes in the namespace. Returns 0, or the best failure. */
 int roots_search(const struct root_search *search, root_fn *try, void *context);
 
+/* The directory that really holds the file at `path`, once its links have been followed. */
+int root_open_parent(int root_fd, const char *path, const struct stat *file);
 int root_open_ours(void);
 /* Whether a live process has the pid, and started after that time on CLOCK_MONOTONIC. */
 bool process_is_younger(pid_t pid, uint64_t start_ns);
@@ -30,3 +32,8 @@ enum link_policy {
 
 /* Nothing leads out of `root_fd`. Returns a descriptor, or a negative errno. */
 int root_open(int root_fd, const char *path, enum link_policy links, struct stat *status);
+
+static inline bool same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}

@@ -8,7 +8,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -114,6 +114,15 @@ class Process:
 
     def send(self, number: int) -> None:
         self.popen.send_signal(number)
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        self.send(signal.SIGSTOP)
+        self.wait_for(lambda: stat_fields(self.pid)[0] == "T", "it to stop")
+        try:
+            yield
+        finally:
+            self.send(signal.SIGCONT)
 
     def wait(self, timeout: float = PATIENCE) -> int:
         return self.popen.wait(timeout)
