@@ -13,7 +13,7 @@ static void add_character(struct buffer *text, uint32_t character)
 		vector_push(text, (char)character);
 		return;
 	}
-	if (!character || character > 0x10ffff || (character >= 0xd800 && character <= 0xdfff))
+	if (character > 0x10ffff || (character >= 0xd800 && character <= 0xdfff))
 		character = '?';
 
 	static const uint8_t first_bits[] = { 0x00, 0xc0, 0xe0, 0xf0 };
@@ -23,7 +23,9 @@ static void add_character(struct buffer *text, uint32_t character)
 		vector_push(text, (char)(0x80 | (character >> 6 * more & 0x3f)));
 }
 
-static char *decode_text(struct cursor characters, const struct python_text *form)
+/* A NUL within the text means that its length is wrong, and the rest is any part of the heap. */
+static char *decode_text(struct cursor characters, const struct python_text *form,
+			 const char *stand_in)
 {
 	AUTO(buffer) text = {};
 	while (characters.left) {
@@ -34,6 +36,8 @@ static char *decode_text(struct cursor characters, const struct python_text *for
 		else
 			add_character(&text, cursor_u8(&characters));
 	}
+	if (strlen(buffer_text(&text)) < text.count)
+		return xstrdup(stand_in);
 	if (form->cut)
 		buffer_add_text(&text, "...");
 	return xstrdup(buffer_text(&text));
@@ -130,12 +134,13 @@ void cpython_codes_add(struct cpython_codes *codes, const void *record, size_t s
 	if (!code) {
 		if (codes->newer.bytes >= codes->generation_cap)
 			start_generation(codes);
-		code = insert(&codes->newer, (struct cpython_code){
-						     .id = head.id,
-						     .name = decode_text(name, &head.name),
-						     .file = decode_text(file, &head.file),
-						     .first_line = head.first_line,
-					     });
+		code = insert(&codes->newer,
+			      (struct cpython_code){
+				      .id = head.id,
+				      .name = decode_text(name, &head.name, CPYTHON_UNKNOWN_NAME),
+				      .file = decode_text(file, &head.file, ""),
+				      .first_line = head.first_line,
+			      });
 	}
 	codes->newer.bytes -= code_bytes(code);
 	add_piece(code, &head, piece);

@@ -14,6 +14,9 @@
 #include "base/hash.h"
 #include "runtime/cpython_lines.h"
 
+/* The name of a Python frame whose code object could not be read, or has been evicted. */
+#define CPYTHON_UNKNOWN_NAME "[unknown]"
+
 struct cpython_code {
 	uint64_t id;
 	char *name, *file; /* in UTF-8, but for the bytes of a path that were not valid in it */

@@ -10,9 +10,6 @@
 #include "runtime/cpython_build.h"
 #include "runtime/cpython_codes.h"
 
-/* The name of a Python frame whose code object could not be read, or has been evicted. */
-#define CPYTHON_UNKNOWN_NAME "[unknown]"
-
 struct native_frame {
 	const char *name; /* of the function itself, not one that it inlines; NULL if it has none */
 	uint64_t file_id, file_offset;

@@ -1,15 +1,14 @@
 """Go programs: named from their own table, and whole wherever the runtime changes stacks."""
 
 import functools
-import os
 import shutil
 from pathlib import Path
 
 import pytest
 
+from harness.gopher import build_gopher
 from harness.machine import SIGNAL_RETURN
 from harness.paths import WORKLOADS
-from harness.processes import run
 from harness.sources import position
 
 pytestmark = pytest.mark.needs("go", "gcc")
@@ -28,13 +27,7 @@ def gopher(tmp_path_factory):
 
     @functools.cache
     def build(*flags: str, mode: str = "exe", cgo: bool = True) -> Path:
-        program = tmp_path_factory.mktemp("go") / "gopher"
-        options = ["-buildvcs=false", f"-buildmode={mode}", f"-ldflags={' '.join(flags)}"]
-        env = {"CGO_ENABLED": str(int(cgo)), "CC": "gcc"}
-        if "HOME" not in os.environ:
-            env["GOCACHE"] = str(tmp_path_factory.getbasetemp() / "go-cache")
-        run("go", "build", *options, "-o", program, cwd=SOURCE.parent, env=env)
-        return program
+        return build_gopher(tmp_path_factory.mktemp("go"), *flags, mode=mode, cgo=cgo)
 
     return build
 

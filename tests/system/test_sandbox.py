@@ -2,17 +2,21 @@
 
 import contextlib
 import os
+import random
 import shutil
 import signal
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
+from harness.daemon import Daemon, stored
 from harness.namespace import Namespace
 from harness.paths import WORKLOADS
 from harness.processes import Process, run, stat_fields, wait_until
 from harness.recording import Recorder
+from harness.shapes import MAIN, expect_path
 
 NOBODY = "65534"
 SERVICE_USER = "64123"
@@ -121,6 +125,33 @@ def test_children_that_are_killed_or_stopped_cost_no_names(recorder, namespace, 
     stacks.of("alpha").through("main").expect("alpha;_start;...;main;outer;in_alpha;...", share=0.9)
     stacks.of("omega").expect("omega;_start;...;main;outer;in_omega;...", share=0.9)
     assert all(status_of(pid)["State"][0] in "XZ" for pid in victims)
+
+
+def test_blows_at_random_never_stop_the_sampling(namespace, twins, public_path):
+    """ROUNDS=30 goes on for that many times as long."""
+    alpha, omega = twins()
+    daemon = Daemon(namespace, public_path, "-F", 997, "--interval", "1s", "--max-cpu", "200%")
+    runs = 100 * int(os.environ.get("ROUNDS", "1"))
+    fresh_copies = f"cp --remove-destination {alpha} alpha && ./alpha 0.01"
+    load = namespace.start("sh", "-c", f"for i in $(seq {runs}); do {fresh_copies}; done")
+    chance = random.Random(1)
+    while load.popen.poll() is None:
+        time.sleep(chance.expovariate(20))
+        victims = children(daemon.process, chance.choice(["flamed-reader", "flamed-opener"]))
+        with contextlib.suppress(IndexError, ProcessLookupError):
+            os.kill(chance.choice(victims), chance.choice([signal.SIGKILL, signal.SIGSTOP]))
+    namespace.run(omega, 0.2)
+    daemon.snapshot()
+    status = daemon.status()
+
+    taken = daemon.stop()
+    stacks = stored(daemon.directory)
+    assert stacks.total == taken
+    assert status["samples"]["lost"] == status["pipeline"]["sandbox.files_harmful"] == 0
+    assert status["pipeline"]["sandbox.kills"] >= 5
+    assert stacks.of("alpha").total >= 0.9 * runs * 0.01 * 997
+    assert "in_omega" not in stacks.of("alpha").frames
+    expect_path(stacks, f"omega;{MAIN};outer;in_omega")
 
 
 def test_children_die_with_their_parent(recorder):
