@@ -40,7 +40,7 @@ START_TEST(an_overload_spends_the_budget_and_no_more_and_then_detail_returns)
 {
 	enum resource resource = _i % RESOURCES;
 	struct governor governor = limited(resource);
-	run(&governor, resource, overloads[_i / RESOURCES], 90);
+	run(&governor, resource, overloads[_i / RESOURCES], 150);
 	ck_assert_double_eq_tol(run(&governor, resource, overloads[_i / RESOURCES], 120), 1, 0.05);
 	ck_assert_str_eq(governor.state.limited_by, resource == RESOURCE_CPU ? "cpu" : "memory");
 
