@@ -155,11 +155,20 @@ static __always_inline void add_arguments(struct sample_scratch *scratch, struct
 		scratch->text_end += size;
 }
 
-/* Returns 0 if the ring is full. */
-__noinline int announce_process(struct sample_scratch *scratch)
+static __always_inline void add_cgroup_paths(struct sample_scratch *scratch,
+					     struct task_struct *task)
 {
-	if (!scratch)
-		return 0;
+	struct process_record *record = &scratch->announcement.process;
+	struct css_set *cgroups = BPF_CORE_READ(task, cgroups);
+	add_cgroup_path(scratch, (__u64)BPF_CORE_READ(cgroups, dfl_cgrp));
+	record->text_ends[PROCESS_CGROUP_V2] = scratch->text_end;
+	add_cgroup_path(scratch, (__u64)v1_cgroup(cgroups));
+	record->text_ends[PROCESS_CGROUP_V1] = scratch->text_end;
+}
+
+/* All but its arguments. Returns whether it can have any. */
+static __always_inline bool describe_process(struct sample_scratch *scratch)
+{
 	struct task_struct *task = (void *)scratch->task;
 	struct process_record *record = &scratch->announcement.process;
 	start_announcement(scratch, RECORD_PROCESS, sizeof(*record));
@@ -177,18 +186,27 @@ __noinline int announce_process(struct sample_scratch *scratch)
 	if (exe)
 		add_file_path(scratch, (__u64)exe);
 	record->text_ends[PROCESS_EXE] = scratch->text_end;
-	struct css_set *cgroups = BPF_CORE_READ(task, cgroups);
-	add_cgroup_path(scratch, (__u64)BPF_CORE_READ(cgroups, dfl_cgrp));
-	record->text_ends[PROCESS_CGROUP_V2] = scratch->text_end;
-	add_cgroup_path(scratch, (__u64)v1_cgroup(cgroups));
-	record->text_ends[PROCESS_CGROUP_V1] = scratch->text_end;
-	if (exe)
-		add_arguments(scratch, task);
+	add_cgroup_paths(scratch, task);
+	return exe;
+}
 
+static __always_inline bool send_description(struct sample_scratch *scratch)
+{
+	__u64 key = scratch->announcement.process.process_key;
 	if (!send_announcement(scratch))
+		return false;
+	shared.announced_processes[announced_slot(key)] = key;
+	return true;
+}
+
+/* Returns 0 if the ring is full. */
+__noinline int announce_process(struct sample_scratch *scratch)
+{
+	if (!scratch)
 		return 0;
-	shared.announced_processes[announced_slot(record->process_key)] = record->process_key;
-	return 1;
+	if (describe_process(scratch))
+		add_arguments(scratch, (void *)scratch->task);
+	return send_description(scratch);
 }
 
 __noinline int announce_file(struct sample_scratch *scratch, __u32 index)

@@ -23,6 +23,7 @@
 /* Set in i_ctime_nsec once somebody has looked at it. */
 #define I_CTIME_QUERIED (1u << 31)
 
+enum { MM_FILEPAGES, MM_ANONPAGES, MM_SWAPENTS, MM_SHMEMPAGES };
 enum cgroup_subsys_id { pids_cgrp_id };
 enum maple_type { maple_leaf_64, maple_range_64, maple_arange_64 };
 
@@ -54,8 +55,24 @@ struct pid {
 	struct upid numbers[1];
 };
 
+struct list_head {
+	struct list_head *next;
+};
+
+typedef struct {
+	int counter;
+} atomic_t;
+
+typedef struct {
+} seqlock_t;
+
 struct signal_struct {
+	atomic_t live;
+	struct list_head thread_head;
 	struct pid *pids[4];
+	seqlock_t stats_lock;
+	unsigned long maxrss;
+	unsigned long long sum_sched_runtime;
 };
 
 typedef struct {
@@ -158,12 +175,30 @@ typedef struct {
 	void *vdso;
 } mm_context_t;
 
+struct percpu_counter {
+	__s64 count;
+};
+
 struct mm_struct {
 	struct maple_tree mm_mt;
 	void *pgd;
 	unsigned long start_code, start_stack, arg_start, arg_end;
 	mm_context_t context;
 	struct file *exe_file;
+	unsigned long hiwater_rss;
+	struct percpu_counter rss_stat[4];
+};
+
+typedef struct {
+	__s64 counter;
+} atomic_long_t;
+
+struct mm_rss_stat {
+	atomic_long_t count[4];
+};
+
+struct mm_struct___6_1 {
+	struct mm_rss_stat rss_stat;
 };
 
 struct vm_area_struct {
@@ -178,6 +213,10 @@ struct thread_struct {
 	unsigned long fsbase;
 };
 
+struct sched_entity {
+	__u64 sum_exec_runtime;
+};
+
 struct task_struct {
 	void *stack;
 	unsigned int flags;
@@ -185,6 +224,8 @@ struct task_struct {
 	int pid, tgid;
 	struct task_struct *real_parent, *group_leader;
 	struct pid *thread_pid;
+	struct list_head thread_node;
+	struct sched_entity se;
 	__u64 start_time;
 	const struct cred *cred;
 	char comm[16];

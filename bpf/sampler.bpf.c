@@ -1,6 +1,7 @@
 /* The sampler's programs. The daemon loads those that its event needs. */
 #include "faults.h"
 #include "sample.h"
+#include "usage.h"
 #include "waits.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";

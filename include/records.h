@@ -13,6 +13,7 @@ enum record_type {
 	RECORD_STACK_PAGE,
 	RECORD_FILE,
 	RECORD_PROCESS,
+	RECORD_USAGE,
 	RECORD_PYTHON_CODE,
 	RECORD_PYTHON_STACK, /* belongs to the next sample with its CPU and time */
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "records.h"
+#include "usage_records.h"
 
 #define SHARED_READ(value) (*(const volatile typeof(value) *)&(value))
 
@@ -57,6 +58,7 @@ struct sampler_shared {
 	__u64 lost_entries; /* added to the map `lost` since it was last emptied */
 	__u64 fault_period_ns; /* about how often each CPU is to sample a page fault */
 	struct wait_clock waits;
+	struct usage_state usage;
 };
 
 /* The map `ticks`: the last one on each CPU, for each recording's slot. */

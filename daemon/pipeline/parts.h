@@ -4,6 +4,7 @@
 #include "capture/events.h"
 #include "capture/waits.h"
 #include "pipeline/backlog.h"
+#include "pipeline/meter.h"
 #include "pipeline/pipeline.h"
 
 /* Running totals. */
@@ -24,6 +25,7 @@ struct pipeline {
 	struct sites sites;
 	struct backlog backlog;
 	struct jit_notices jit_notices;
+	struct meter_options metering;
 
 	struct recording *recordings[RECORDING_SLOTS];
 	uint32_t recordings_started;
@@ -48,6 +50,7 @@ struct recording {
 	uint64_t period_ns;
 	struct events *events; /* NULL once stopped */
 	struct waits *waits; /* for EVENT_WALL, until it is stopped */
+	struct meter *meter;
 	unsigned cpu_count;
 	struct window *oldest, *newest;
 	uint64_t sample_count;

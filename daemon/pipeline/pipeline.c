@@ -73,6 +73,11 @@ static void take_record(const struct record_header *record, size_t size, void *c
 	case RECORD_PROCESS:
 		processes_announce(&pipeline->processes, (const void *)record, size);
 		break;
+	case RECORD_USAGE:
+		for (unsigned slot = 0; slot < RECORDING_SLOTS; slot++)
+			if (pipeline->recordings[slot] && pipeline->recordings[slot]->meter)
+				meter_take(pipeline->recordings[slot]->meter, (const void *)record);
+		break;
 	case RECORD_PYTHON_CODE:
 		cpython_add_code(pipeline->sources.python, record, size);
 		break;
@@ -230,6 +235,13 @@ int pipeline_new(sd_event *loop, const struct pipeline_options *options, struct 
 		.max_bytes = sizes.backlog,
 	};
 
+	pipeline->metering = (struct meter_options){ sources, NULL, &pipeline->processes, loop,
+						     options->resource_series };
+	r = census_open(sources->sampler, &pipeline->metering.census);
+	if (r < 0)
+		return error_set(error, r, "cannot follow the exits of processes: %s",
+				 strerror(-r));
+
 	r = watch(pipeline, loop);
 	if (r < 0)
 		return error_set(error, r, "cannot watch the ring buffer: %s", strerror(-r));
@@ -258,6 +270,7 @@ void pipeline_free(struct pipeline *pipeline)
 	files_release(&pipeline->files);
 	if (pipeline->sources.python)
 		cpython_free(pipeline->sources.python);
+	census_free(pipeline->metering.census);
 	sampler_free(pipeline->sources.sampler);
 	free(pipeline);
 }

@@ -32,6 +32,7 @@ struct pipeline_options {
 	unsigned usual_hz; /* sizes the ring; 0 means about 100 */
 	uint64_t max_memory; /* lowers every cap: see base/memory_budget.h */
 	bool allow_unsafe_kernel;
+	bool resource_series; /* not one reading of each resource for a window; with GPUs too */
 	bool source_lines; /* lines and inlined frames for native code, from DWARF */
 	bool interpreter_frames; /* keep CPython's own frames between Python frames */
 	const char *const

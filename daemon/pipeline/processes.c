@@ -135,7 +135,9 @@ void processes_announce(struct processes *processes, const struct process_record
 			size_t size)
 {
 	/* Each CPU's idle task has a name of its own. */
-	const char *comm = record->pid ? record->comm : "swapper";
+	const char *comm = !record->pid && text_starts_with(record->comm, "swapper/")
+				   ? "swapper"
+				   : record->comm;
 	struct process *process = processes_get(processes, record->process_key, record->pid, comm,
 						record->header.time_ns);
 	if (process->exe)

@@ -62,6 +62,7 @@ int recording_start(struct pipeline *pipeline, const struct recording_options *o
 	recording->oldest = recording->newest = new_window(recording);
 	pipeline->recordings[slot] = recording;
 	budget_apply(recording);
+	recording->meter = meter_new(&pipeline->metering);
 	int r = start_sampling(recording, error);
 	if (r < 0) {
 		backlog_drop(&pipeline->backlog, recording->oldest);
@@ -71,6 +72,7 @@ int recording_start(struct pipeline *pipeline, const struct recording_options *o
 
 	recording->cpu_count = events_count(recording->events);
 	window_begin(recording->oldest);
+	meter_move_to(recording->meter, recording->oldest);
 	*out = recording;
 	pipeline_set_timer(pipeline);
 	return 0;
@@ -82,6 +84,7 @@ void recording_free(struct recording *recording)
 		return;
 	events_free(recording->events);
 	waits_free(recording->waits);
+	meter_free(recording->meter);
 	for (struct window *next, *window = recording->oldest; window; window = next) {
 		next = window->next;
 		window_free(window);
@@ -95,6 +98,7 @@ void recording_cut(struct recording *recording)
 		return;
 	window_end(recording->newest, new_window(recording));
 	recording->newest = recording->newest->next;
+	meter_move_to(recording->meter, recording->newest);
 	sources_wake(&recording->pipeline->sources);
 }
 
@@ -104,6 +108,7 @@ void recording_stop(struct recording *recording)
 		return;
 	events_free(TAKE(recording->events));
 	window_end(recording->newest, NULL);
+	meter_move_to(recording->meter, NULL);
 	if (recording->waits)
 		waits_finish(TAKE(recording->waits));
 	sources_wake(&recording->pipeline->sources);
@@ -208,6 +213,7 @@ static bool deliver_oldest(struct recording *recording)
 {
 	struct pipeline *pipeline = recording->pipeline;
 	struct window *window = recording->oldest;
+	meter_label(recording->meter, !pipeline->backlog.max_bytes);
 	window->sealed = window->end_ns <= pipeline->drained_ns;
 	if (!window->sealed || window->waiting_samples)
 		return false;

@@ -125,6 +125,17 @@ void window_add_lost(struct window *window, uint32_t labels, const char *cause, 
 	count(window, COUNTER_LOST, cause, samples);
 }
 
+void window_add_reading(struct window *window, const char *metric, uint64_t start_ns,
+			uint64_t end_ns, struct profile_reading reading)
+{
+	if (start_ns < window->start_ns)
+		start_ns = window->start_ns;
+	reading.start_ns = window->profile->start_ns + (int64_t)(start_ns - window->start_ns);
+	reading.duration_ns = end_ns > start_ns ? end_ns - start_ns : 1;
+	reading.metric = profile_intern_string(window->profile, metric);
+	vector_push(&window->profile->readings, reading);
+}
+
 void window_count_cut(struct window *window, const struct sample_record *sample, const char *binary)
 {
 	count(window, COUNTER_TRUNCATED, stack_end_name(sample->end), sample->weight);
