@@ -63,5 +63,11 @@ static inline void *vector_grown(void *items, size_t *capacity, size_t needed, s
 	for (typeof(*(v)->items) *item = (v)->items; (item) && (item) < (v)->items + (v)->count;   \
 	     (item)++)
 
+#define vector_sort(v, compare)                                                                    \
+	((v)->count ? qsort((v)->items, (v)->count, sizeof(*(v)->items), compare) : (void)0)
+
+/* For a function that compares: below zero if `a` is less, above if it is greater. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 DEFINE_VECTOR(id_vector, uint32_t);
 DEFINE_VECTOR(u64_vector, uint64_t);

@@ -42,7 +42,7 @@ static int set_path(void *field, const char *value, struct error *error)
 const struct option_spec output_option_specs[] = {
 	{ "output", 'o', "FILE", "write FILE, in its extension's format; repeatable; - is stdout",
 	  set_path, FIELD(paths) },
-	{ "format", 0, "NAME", "svg, folded, pprof, pstats or speedscope", set_format,
+	{ "format", 0, "NAME", "svg, folded, pprof, pstats, speedscope or trace", set_format,
 	  FIELD(format) },
 	{ "line-numbers", 0, NULL, "give each source line a frame of its own", option_flag,
 	  FIELD(spelling.line_numbers) },

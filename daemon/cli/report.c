@@ -8,6 +8,7 @@
 #include "cli/naming_options.h"
 #include "cli/output.h"
 #include "cli/range_options.h"
+#include "cli/report_spans.h"
 #include "cli/select_options.h"
 #include "cli/view_options.h"
 #include "view/python_view.h"
@@ -24,6 +25,7 @@ struct request {
 	struct input_options input;
 	struct naming_options naming;
 	struct view_options view;
+	struct span_options spans;
 	struct report_options report;
 	struct word_list source_dirs;
 	struct output_options output;
@@ -35,6 +37,7 @@ static void request_release(struct request *request)
 	selection_release(&request->selection);
 	naming_options_release(&request->naming);
 	view_options_release(&request->view);
+	span_options_release(&request->spans);
 	pattern_release(&request->report.callers);
 	pattern_release(&request->report.callees);
 	pattern_release(&request->report.annotate);
@@ -54,6 +57,8 @@ static const struct option_spec question_specs[] = {
 	  FIELD(report.annotate) },
 	{ "source-dir", 0, "DIR", "where to look for that source first; repeatable", option_list,
 	  FIELD(source_dirs) },
+	{ "resources", 0, NULL, "each process's CPU time and memory; how busy CPUs and GPUs were",
+	  option_flag, FIELD(report.resources) },
 	{},
 };
 
@@ -61,8 +66,8 @@ static bool asks_for_table(const struct request *request)
 {
 	const struct report_options *report = &request->report;
 	return request->view.json || request->view.limit || report->group_by ||
-	       pattern_given(&report->callers) || pattern_given(&report->callees) ||
-	       pattern_given(&report->annotate);
+	       request->spans.table || report->resources || pattern_given(&report->callers) ||
+	       pattern_given(&report->callees) || pattern_given(&report->annotate);
 }
 
 static int check_request(struct request *request)
@@ -83,7 +88,7 @@ static int check_request(struct request *request)
 			return EXIT_FAILED;
 		}
 	}
-	return EXIT_OK;
+	return span_options_check(&request->spans, &command_report);
 }
 
 static void apply_view(const struct request *request, struct profile **profile)
@@ -93,6 +98,18 @@ static void apply_view(const struct request *request, struct profile **profile)
 		log_warning("--focus and --ignore leave no samples");
 	else if (kept < 1)
 		log_info("--focus and --ignore keep %.2f%% of the profile", 100 * kept);
+}
+
+static void warn_of_missing_tables(const struct request *request, const struct profile *profile)
+{
+	if (request->spans.table && !profile_has_spans(profile))
+		log_warning("the profile has no spans. Record a program with signposts, or with "
+			    "--span-of FUNCTION.");
+	if (request->report.resources && !profile->readings.count)
+		log_warning("the profile has no readings of resources. Only flamed's own pprof "
+			    "files and history keep them.");
+	else if (request->report.resources && request->spans.chosen.count)
+		log_info("resources are those of the whole recording, not only of those spans");
 }
 
 static int print_report(struct request *request, const struct profile *profile)
@@ -105,6 +122,10 @@ static int print_report(struct request *request, const struct profile *profile)
 	options->source_dirs = request->source_dirs.items;
 	options->source_dir_count = request->source_dirs.count;
 	options->recorded_ns = inputs->count ? file_modified_ns(inputs->items[0]) : 0;
+	options->spans = request->spans.table;
+	options->during = request->spans.chosen.items;
+	options->warmup = options->during ? 0 : request->spans.warmup;
+	warn_of_missing_tables(request, profile);
 
 	AUTO(report) report = {};
 	struct error error;
@@ -138,10 +159,12 @@ static int answer(struct request *request)
 	status = inputs_read(request->arguments.words.items, request->arguments.words.count,
 			     &request->input, &profile);
 	status = status ?: naming_options_apply(&request->naming, &profile);
+	status = status ?: span_options_apply(&request->spans, &profile);
 	if (status != EXIT_OK)
 		return status;
 	apply_view(request, &profile);
 
+	request->output.flamegraph.during = request->spans.chosen.items;
 	if (outputs_count(outputs))
 		status = outputs_write(outputs, profile);
 	if (!outputs_count(outputs) || asks_for_table(request))
@@ -155,6 +178,7 @@ static int run_report(int argc, char **argv)
 	const struct option_group groups[] = {
 		{ "View", view_option_specs, &request.view },
 		{ "Questions", question_specs, &request },
+		{ "Spans", span_option_specs, &request.spans },
 		{ "Input", input_option_specs, &request.input },
 		{ "Names", naming_option_specs, &request.naming },
 		{ "Select", select_option_specs, &request.selection },

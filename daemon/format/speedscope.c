@@ -1,20 +1,9 @@
 #include "format/speedscope.h"
 
-#include <jansson.h>
-
 #include "base/atomic_file.h"
 #include "base/text.h"
+#include "format/json_string.h"
 #include "format/paths.h"
-
-/* Only strings go through jansson: a tree of every frame of every stack would take gigabytes. */
-static void write_string(const char *text, FILE *out)
-{
-	AUTO_FREE char *printable = xstrdup(text);
-	text_make_printable(printable, false);
-	json_t *string = json_string(printable);
-	json_dumpf(string, out, JSON_ENCODE_ANY);
-	json_decref(string);
-}
 
 static const char *unit_name(const char *unit)
 {
@@ -31,7 +20,7 @@ static void write_frames(const struct pool *names, FILE *out)
 	fputs("\"shared\":{\"frames\":[", out);
 	for (size_t i = 0; i < pool_count(names); i++) {
 		fputs(i ? ",\n{\"name\":" : "\n{\"name\":", out);
-		write_string(pool_text(names, i), out);
+		write_json_string(pool_text(names, i), out);
 		fputc('}', out);
 	}
 	fputs("]}", out);
@@ -79,7 +68,7 @@ int speedscope_write(const struct profile *profile, const struct spelling *spell
 	      out);
 	write_frames(&paths.speller.names, out);
 	fputs(",\n\"profiles\":[{\"type\":\"sampled\",\"name\":", out);
-	write_string(title ?: profile_string(profile, type->name), out);
+	write_json_string(title ?: profile_string(profile, type->name), out);
 	fprintf(out, ",\"unit\":\"%s\",\n", unit_name(profile_string(profile, type->unit)));
 	write_samples(&paths, out);
 	fputs(",\n", out);

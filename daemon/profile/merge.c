@@ -65,11 +65,17 @@ static void add_header(struct profile *into, const struct profile *from)
 	}
 }
 
-struct profile *profile_new_like(const struct profile *from)
+struct profile *profile_new_with_header(const struct profile *from)
 {
 	struct profile *profile = profile_new();
 	adopt_value_types(profile, from);
 	add_header(profile, from);
+	return profile;
+}
+
+struct profile *profile_new_like(const struct profile *from)
+{
+	struct profile *profile = profile_new_with_header(from);
 	AUTO(importer) importer = { profile, from };
 	import_side_tables(&importer, &everything);
 	return profile;

@@ -25,7 +25,9 @@ int profile_merge(struct profile *into, const struct profile *from, const struct
 /* A new profile. Time bounds narrow its range, and its covered time in proportion. */
 struct profile *profile_filter(const struct profile *from, const struct row_filter *filter);
 
-/* A new profile with all that `from` has but its rows. */
+/* A new profile with the value types, times and counters of `from`. */
+struct profile *profile_new_with_header(const struct profile *from);
+/* The same with its spans and readings too: all but its rows. */
 struct profile *profile_new_like(const struct profile *from);
 
 bool profile_labels_match(const struct profile *profile, uint32_t labels,

@@ -293,6 +293,12 @@ const char *profile_label(const struct profile *profile, uint32_t labels, const 
 	return "";
 }
 
+bool profile_is_off_cpu(const struct profile *profile, uint32_t labels)
+{
+	const char *state = profile_label(profile, labels, LABEL_STATE);
+	return text_equal(state, "waiting") || text_equal(state, "preempted");
+}
+
 const int64_t *profile_values(const struct profile *profile, size_t row)
 {
 	return profile->tables->values.items + row * profile->value_types.count;

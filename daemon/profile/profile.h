@@ -168,6 +168,8 @@ const struct profile_label *profile_labels(const struct profile *profile, uint32
 					   size_t *count);
 /* "" if the set has no such label. */
 const char *profile_label(const struct profile *profile, uint32_t labels, const char *key);
+/* Whether its LABEL_STATE is one of a thread that is off the CPU. */
+bool profile_is_off_cpu(const struct profile *profile, uint32_t labels);
 const int64_t *profile_values(const struct profile *profile, size_t row);
 
 size_t profile_string_count(const struct profile *profile);

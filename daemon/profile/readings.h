@@ -14,6 +14,9 @@
 #define METRIC_DEVICE_BUSY "device.busy_ns"
 #define METRIC_DEVICE_MEMORY "device.memory_bytes"
 
+/* A counter of processes that ended without a last reading. */
+#define COUNTER_UNMETERED "unmetered_processes"
+
 #define LABEL_CPU "cpu" /* its number */
 #define LABEL_DEVICE "device" /* tells it from the host's others, as a PCI address does */
 #define LABEL_DEVICE_NAME "device_name" /* its model or driver */

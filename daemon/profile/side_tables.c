@@ -55,18 +55,41 @@ static bool is_wanted(struct copy *copy, int64_t start_ns, uint32_t labels)
 	       (!copy->filter->until_ns || start_ns < copy->until_ns) && is_selected(copy, labels);
 }
 
-static void copy_span(struct copy *copy, struct profile_span span)
+static void tally_span(struct importer *importer, struct profile_span span)
 {
-	struct importer *importer = copy->importer;
 	span.name = import_string(importer, span.name);
 	span.labels = import_labels(importer, span.labels);
-	if (copy->filter->drop_times || !profile_keeps_spans(importer->into)) {
-		profile_tally_span(importer->into, &span);
+	profile_tally_span(importer->into, &span);
+}
+
+void import_span(struct importer *importer, const struct profile_span *span)
+{
+	if (!profile_keeps_spans(importer->into)) {
+		tally_span(importer, *span);
 		return;
 	}
-	span.message = import_string(importer, span.message);
-	span.end_message = import_string(importer, span.end_message);
-	profile_add_span(importer->into, &span);
+	struct profile_span copy = *span;
+	copy.name = import_string(importer, span->name);
+	copy.labels = import_labels(importer, span->labels);
+	copy.message = import_string(importer, span->message);
+	copy.end_message = import_string(importer, span->end_message);
+	profile_add_span(importer->into, &copy);
+}
+
+void import_reading(struct importer *importer, const struct profile_reading *reading)
+{
+	struct profile_reading copy = *reading;
+	copy.metric = import_string(importer, reading->metric);
+	copy.labels = import_labels(importer, reading->labels);
+	vector_push(&importer->into->readings, copy);
+}
+
+static void copy_span(struct copy *copy, struct profile_span span)
+{
+	if (copy->filter->drop_times)
+		tally_span(copy->importer, span);
+	else
+		import_span(copy->importer, &span);
 }
 
 static void copy_tally(struct copy *copy, struct span_tally tally)
@@ -91,9 +114,7 @@ static void copy_reading(struct copy *copy, struct profile_reading reading)
 		reading.start_ns = from_ns;
 		reading.duration_ns = part_ns;
 	}
-	reading.metric = import_string(copy->importer, reading.metric);
-	reading.labels = import_labels(copy->importer, reading.labels);
-	vector_push(&copy->importer->into->readings, reading);
+	import_reading(copy->importer, &reading);
 }
 
 void import_side_tables(struct importer *importer, const struct row_filter *filter)

@@ -9,3 +9,6 @@
  * cut there. With `drop_times`, spans are only tallied.
  */
 void import_side_tables(struct importer *importer, const struct row_filter *filter);
+
+void import_span(struct importer *importer, const struct profile_span *span);
+void import_reading(struct importer *importer, const struct profile_reading *reading);

@@ -72,6 +72,14 @@ static void write_shape(const struct flame_layout *layout, const struct flame_na
 	fputs("],\n", out);
 }
 
+static void write_off_cpu(const struct flame_layout *layout, FILE *out)
+{
+	fprintf(out, "\"waitingPercent\":%d,\"offCpu\":[", FLAME_WAITING_PERCENT);
+	for (size_t i = 0; i < layout->places.count; i++)
+		write_item(layout->places.items[i].off_cpu_percent, i, out);
+	fputs("],\n", out);
+}
+
 static void write_side(const struct flame_layout *layout, const struct flame_names *table,
 		       unsigned side, FILE *out)
 {
@@ -117,6 +125,8 @@ void flame_data_write(const struct flame_layout *layout, FILE *out)
 	putc('{', out);
 	write_names(&layout->list, &table, out);
 	write_shape(layout, &table, out);
+	if (flame_shows_off_cpu(layout))
+		write_off_cpu(layout, out);
 	fputs("\"sides\":[", out);
 	for (unsigned side = 0; side < layout->list.side_count; side++) {
 		fputs(side ? "," : "", out);

@@ -86,7 +86,8 @@ export class Frames {
       classes = node ? `${kind} s${shadeOf(name)}` : kind;
       this.colours.set(tree.nameId(node), classes);
     }
-    return classes;
+    const { offCpu, waitingPercent = 100 } = tree.data;
+    return offCpu && offCpu[node] >= waitingPercent ? `${classes} waiting` : classes;
   }
 
   /**
@@ -95,11 +96,12 @@ export class Frames {
    */
   figures(node) {
     const { tree } = this;
-    const { sides, unit } = tree.data;
+    const { sides, unit, offCpu } = tree.data;
     const last = sides[sides.length - 1];
     const amount = tree.amount(node, last);
     const share = last.values[node] / last.values[0];
-    const title = `${formatNumber(amount)} ${unit}, ${formatShare(share)}`;
+    const waiting = offCpu?.[node] ? `; ${offCpu[node]}% off CPU` : "";
+    const title = `${formatNumber(amount)} ${unit}, ${formatShare(share)}${waiting}`;
     if (sides.length === 1) return { title, aside: formatShare(share, 1) };
     const before = tree.amount(node, sides[0]);
     const aside = formatGrowth(before, amount);

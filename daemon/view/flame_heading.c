@@ -76,6 +76,8 @@ void flame_heading_describe(struct flame_heading *heading, const struct profile 
 		describe_comparison(comparison, &heading->facts);
 	else
 		summary_describe(profile, &layout->measure, SEPARATOR, &heading->facts);
+	if (layout->options->during)
+		buffer_printf(&heading->facts, SEPARATOR "during %s", layout->options->during);
 	if (layout->options->reverse)
 		buffer_add_text(&heading->facts, SEPARATOR "merged from the leaf");
 	if (layout->too_deep)
@@ -135,6 +137,8 @@ size_t flame_legend(const struct flame_layout *layout, struct legend_entry *entr
 		if (present[kind])
 			entries[count++] =
 				(struct legend_entry){ name_kind_text(kind), kind_legend[kind] };
+	if (flame_shows_off_cpu(layout))
+		entries[count++] = (struct legend_entry){ "waiting", "mostly off CPU" };
 	return count;
 }
 

@@ -64,10 +64,25 @@ static void place_rows(struct flame_layout *layout, double least)
 		     child < node->first_child + node->child_count; child++) {
 			bool repeats =
 				!memcmp(nodes[child].values, node->values, sizeof(node->values));
-			vector_push(&layout->places,
-				    { child, nodes[child].weight >= least, repeats, place.start });
+			vector_push(&layout->places, { child, nodes[child].weight >= least, repeats,
+						       .start = place.start });
 			place.start += nodes[child].weight;
 		}
+	}
+}
+
+static void weigh_off_cpu(struct flame_layout *layout)
+{
+	const struct call_tree *tree = &layout->tree;
+	AUTO_FREE double *before = xcalloc(tree->order.count + 1, sizeof(*before));
+	for (size_t i = 0; i < tree->order.count; i++) {
+		const struct named_stack *stack = &layout->list.stacks.items[tree->order.items[i]];
+		before[i + 1] = before[i] + (stack->off_cpu ? (double)stack->value : 0);
+	}
+	vector_for_each (place, &layout->places) {
+		const struct call_node *node = &tree->nodes.items[place->node];
+		double percent = percent_of(before[node->end] - before[node->begin], node->weight);
+		place->off_cpu_percent = lround(fmin(percent, 100));
 	}
 }
 
@@ -95,6 +110,8 @@ void flame_layout_place(struct flame_layout *layout)
 	double total = layout->tree.nodes.items[0].weight;
 	layout->pixels = total > 0 ? inner_width / total : 0;
 	place_rows(layout, least_drawn_weight(layout, total * share));
+	if (flame_shows_off_cpu(layout))
+		weigh_off_cpu(layout);
 }
 
 void flame_layout_release(struct flame_layout *layout)

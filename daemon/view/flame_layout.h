@@ -8,11 +8,14 @@
 #define FLAME_DEFAULT_WIDTH 1200
 #define FLAME_MARGIN 16
 #define FLAME_DEPTH_LIMIT 2000
+/* A frame with at least this percentage of its time off the CPU is coloured as waiting. */
+#define FLAME_WAITING_PERCENT 75
 
 struct flame_place {
 	uint32_t node;
 	bool drawn;
 	bool repeats_parent; /* its figures are the same, so its label need not give them */
+	uint8_t off_cpu_percent; /* 0 in a comparison */
 	double start; /* the weight to its left */
 };
 
@@ -38,6 +41,11 @@ int flame_parse_min_width(const char *text, double *pixels, double *share);
 /* Call with the first three members set and the list filled. */
 void flame_layout_place(struct flame_layout *layout);
 void flame_layout_release(struct flame_layout *layout);
+
+static inline bool flame_shows_off_cpu(const struct flame_layout *layout)
+{
+	return layout->list.has_off_cpu && !layout->comparison;
+}
 
 /* The class that colours a frame of a comparison: "same", "up1" to "up4", "gone" and so on. */
 const char *flame_change_class(const struct comparison *comparison, const struct call_node *node);

@@ -277,7 +277,7 @@ export class Page {
   /** @param {number} node */
   details(node) {
     const { tree } = this;
-    const { sides, changes, reverse } = tree.data;
+    const { sides, changes, reverse, offCpu } = tree.data;
     /** @type {(label: string, amount: number, whole: number) => string[]} */
     const row = (label, amount, whole) => [
       label,
@@ -298,9 +298,11 @@ export class Page {
     if (!tree.isCut(node) && !reverse) {
       rows.push(row("Self", tree.selfAmount(node, sides[0]), wholes[0]));
     }
+    const blanks = formatAmounts(0, tree.data).map(() => "");
+    if (offCpu) rows.push(["Of it, off CPU", ...blanks, `${offCpu[node]}%`]);
     if (tree.depth[node] > tree.depth[this.zoom] && this.zoom) {
       const share = formatShare(amounts[0] / tree.amount(this.zoom, sides[0]));
-      rows.push(["Of the zoom", ...formatAmounts(0, tree.data).map(() => ""), share]);
+      rows.push(["Of the zoom", ...blanks, share]);
     }
     return rows;
   }

@@ -17,6 +17,8 @@
  * @property {number[]} shape A pair for each node, row by row from the root: its name, and its
  *   number of children, or -1 if they were left out.
  * @property {string[]} [changes] For each node of a comparison, the classes that colour it.
+ * @property {number[]} [offCpu] For each node of wall time, the percentage spent off the CPU.
+ * @property {number} [waitingPercent] From this much on, a node is coloured as waiting.
  * @property {Side[]} sides
  * @property {string} unit
  * @property {number} nsPerUnit 0 if unknown.

@@ -44,9 +44,10 @@ static unsigned shade_of(const char *name)
 	return (hash >> 16) % SHADE_COUNT;
 }
 
-static void write_amounts(const struct flame_layout *layout, const struct call_node *node,
+static void write_amounts(const struct flame_layout *layout, const struct flame_place *place,
 			  FILE *out)
 {
+	const struct call_node *node = &layout->tree.nodes.items[place->node];
 	const struct comparison *comparison = layout->comparison;
 	const struct measure *measure = comparison ? &comparison->common : &layout->measure;
 	enum side side = comparison ? SIDE_AFTER : SIDE_BEFORE;
@@ -62,6 +63,8 @@ static void write_amounts(const struct flame_layout *layout, const struct call_n
 		fprintf(out, "; was %s, %s", format_number(before).text,
 			format_growth(before, amount).text);
 	}
+	if (place->off_cpu_percent)
+		fprintf(out, "; %u%% off CPU", place->off_cpu_percent);
 	putc(')', out);
 }
 
@@ -109,9 +112,11 @@ static void write_frame(const struct flame_layout *layout, const struct flame_pl
 			name_kind_text(layout->list.names.items[node->name].kind), shade_of(name));
 	else
 		fputs("<g class=\"process", out);
+	if (place->off_cpu_percent >= FLAME_WAITING_PERCENT)
+		fputs(" waiting", out);
 	fputs(width < 3 ? " thin\"><title>" : "\"><title>", out);
 	markup_write_text(name, out);
-	write_amounts(layout, node, out);
+	write_amounts(layout, place, out);
 	fprintf(out,
 		"</title><rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\"/>"
 		"<text x=\"%.0f\" y=\"%.1f\">",

@@ -10,6 +10,7 @@
 /* Zeroed, these are the defaults. */
 struct flamegraph_options {
 	const char *title;
+	const char *during; /* describes the spans that the profile was cut down to; or NULL */
 	unsigned width; /* in pixels; 0 fits the window */
 	const char *min_width; /* pixels, or a percentage with %; checked by flamegraph_check() */
 	bool reverse; /* merge from the leaf */

@@ -6,6 +6,7 @@
 #include "format/pprof.h"
 #include "format/pstats.h"
 #include "format/speedscope.h"
+#include "format/trace.h"
 
 static int write_folded(const struct profile *profile, const struct spelling *spelling,
 			const struct flamegraph_options *flamegraph, FILE *out)
@@ -31,12 +32,24 @@ static int write_speedscope(const struct profile *profile, const struct spelling
 	return speedscope_write(profile, spelling, flamegraph->title, out);
 }
 
+static int write_trace(const struct profile *profile, const struct spelling *spelling,
+		       const struct flamegraph_options *flamegraph, FILE *out)
+{
+	if (!profile->spans.list.count && !profile->readings.count)
+		log_warning("the trace is empty: the profile has no spans and no readings of "
+			    "resources");
+	else if (profile->spans.tallies.count)
+		log_warning("the trace lacks the spans that were only counted");
+	return trace_write(profile, out);
+}
+
 static const struct format formats[] = {
 	{ "svg", { ".svg" }, .write = flamegraph_write },
 	{ "folded", { ".folded", ".collapsed" }, .write = write_folded },
 	{ "pprof", { ".pb.gz", ".pprof" }, .binary = true, .lossless = true, .write = write_pprof },
 	{ "pstats", { ".pstats", ".stats" }, .binary = true, .write = write_pstats },
 	{ "speedscope", { ".speedscope.json" }, .write = write_speedscope },
+	{ "trace", { ".trace.json" }, .write = write_trace },
 };
 
 const struct format *format_at(size_t index)

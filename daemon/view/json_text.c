@@ -12,6 +12,11 @@ json_t *json_amount(double amount)
 								: json_real(amount);
 }
 
+json_t *json_count(uint64_t count)
+{
+	return count <= INT64_MAX ? json_integer((json_int_t)count) : json_real((double)count);
+}
+
 json_t *json_value(const struct measure *measure, int64_t value)
 {
 	return measure->scale == 1 ? json_integer(value)

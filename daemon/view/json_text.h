@@ -8,6 +8,7 @@
 
 /* An integer wherever the amount is whole. */
 json_t *json_amount(double amount);
+json_t *json_count(uint64_t count);
 /* A stored value in its unit, exactly. */
 json_t *json_value(const struct measure *measure, int64_t value);
 

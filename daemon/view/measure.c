@@ -129,16 +129,21 @@ struct short_text format_time(double ns)
 	return ns == 0 ? (struct short_text){ "0" } : format_steps(ns, steps, ARRAY_SIZE(steps));
 }
 
-struct short_text format_amount(const struct measure *measure, double value)
+struct short_text format_bytes(double bytes)
 {
-	static const struct step bytes[] = { { "B", 1 },
+	static const struct step steps[] = { { "B", 1 },
 					     { "KiB", 0x1p10 },
 					     { "MiB", 0x1p20 },
 					     { "GiB", 0x1p30 },
 					     { "TiB", 0x1p40 } };
+	return format_steps(bytes, steps, ARRAY_SIZE(steps));
+}
+
+struct short_text format_amount(const struct measure *measure, double value)
+{
 	if (measure->ns > 0)
 		return format_time(value * measure->ns);
 	if (measure->dimension == DIMENSION_BYTES)
-		return format_steps(value * measure->scale, bytes, ARRAY_SIZE(bytes));
+		return format_bytes(value * measure->scale);
 	return format_number(value * measure->scale);
 }

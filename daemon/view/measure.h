@@ -27,6 +27,8 @@ struct short_text {
 struct short_text format_number(double number);
 /* 1.23 s, 45.6 ms */
 struct short_text format_time(double ns);
+/* 4.50 MiB */
+struct short_text format_bytes(double bytes);
 /* A stored value in its handiest form: 1.23 s or 4.5 MiB where known, else a bare number. */
 struct short_text format_amount(const struct measure *measure, double value);
 

@@ -48,6 +48,10 @@ int report_build(struct report *report, const struct profile *profile,
 	*report = (struct report){ profile, options, measure_of(profile, profile->shown_value) };
 	function_table_build(&report->functions, profile, profile->shown_value, &options->spelling);
 	function_rows_sort(&report->functions.rows, options->order);
+	if (options->spans)
+		span_table_build(&report->spans, profile, options->warmup);
+	if (options->resources)
+		resource_table_build(&report->resources, profile);
 
 	int r = 0;
 	if (options->group_by)
@@ -61,6 +65,8 @@ int report_build(struct report *report, const struct profile *profile,
 
 void report_release(struct report *report)
 {
+	resource_table_release(&report->resources);
+	span_table_release(&report->spans);
 	line_table_release(&report->lines);
 	function_rows_release(&report->called);
 	function_rows_release(&report->calling);

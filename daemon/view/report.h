@@ -4,7 +4,8 @@
 #include "view/group_table.h"
 #include "view/line_table.h"
 #include "view/pattern.h"
-#include "view/table_text.h"
+#include "view/resource_table.h"
+#include "view/span_table.h"
 
 struct report_options {
 	struct spelling spelling;
@@ -15,6 +16,9 @@ struct report_options {
 	const char *const *source_dirs;
 	size_t source_dir_count;
 	int64_t recorded_ns; /* stands in for the start of a profile that has none; or 0 */
+	bool spans, resources;
+	uint64_t warmup;
+	const char *during; /* describes the spans that the profile was cut down to; or NULL */
 };
 
 struct report {
@@ -25,6 +29,8 @@ struct report {
 	struct group_table groups;
 	struct function_rows called, calling; /* those that --callers and --callees ask about */
 	struct line_table lines;
+	struct span_table spans;
+	struct resource_table resources;
 };
 
 /* Returns 0, -EINVAL for an unknown label, or -ENOENT if a pattern matches no function. */
@@ -36,5 +42,5 @@ void report_release(struct report *report);
 void report_print(const struct report *report, FILE *out);
 void report_print_json(const struct report *report, FILE *out);
 
-/* The table of the `count` hottest functions alone, or of a Python program its Python functions. */
+/* The `count` hottest functions, or of a Python program its Python functions; then its spans. */
 void report_print_hottest(const struct profile *profile, size_t count, FILE *out);

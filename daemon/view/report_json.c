@@ -110,5 +110,9 @@ void report_print_json(const struct report *report, FILE *out)
 		json_object_set_new(root, "callees", calls_json(report, &report->calling, false));
 	if (report->lines.functions.count)
 		json_object_set_new(root, "annotations", annotations_json(report));
+	if (report->options->spans)
+		span_table_add_json(&report->spans, root, report->options->limit);
+	if (report->options->resources)
+		resource_table_add_json(&report->resources, root, report->options->limit);
 	json_print(root, out);
 }

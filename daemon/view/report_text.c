@@ -101,6 +101,10 @@ void report_print(const struct report *report, FILE *out)
 	AUTO(buffer) facts = {};
 	summary_describe(report->profile, &report->measure, "; ", &facts);
 	fprintf(out, "%s\n", buffer_text(&facts));
+	if (report->options->during)
+		fprintf(out, "During %s\n", report->options->during);
+	span_table_print(&report->spans, &printer, report->options->limit);
+	resource_table_print(&report->resources, &printer, report->options->limit);
 	if (!report->functions.rows.count)
 		return;
 
@@ -110,7 +114,7 @@ void report_print(const struct report *report, FILE *out)
 	print_each_calls(report, &printer, &report->calling, false);
 	annotate_print(report, &printer);
 	if (report->options->group_by || report->called.count || report->calling.count ||
-	    report->lines.functions.count)
+	    report->lines.functions.count || report->options->spans || report->options->resources)
 		return;
 
 	putc('\n', out);
@@ -121,7 +125,7 @@ void report_print(const struct report *report, FILE *out)
 void report_print_hottest(const struct profile *profile, size_t count, FILE *out)
 {
 	struct printer printer = printer_for(out);
-	struct report_options options = {};
+	struct report_options options = { .spans = true };
 	AUTO_PTR(profile) python = python_view_helps(profile) ? python_view_of(profile) : NULL;
 	AUTO(report) report = {};
 	if (report_build(&report, python ?: profile, &options, NULL) == 0 &&
@@ -131,4 +135,8 @@ void report_print_hottest(const struct profile *profile, size_t count, FILE *out
 		printer_put(
 			&printer, INK_FAINT,
 			"Native code counts towards its Python caller here; `flamed report` shows it.\n");
+	if (report.spans.rows.count) {
+		putc('\n', out);
+		span_table_print_overview(&report.spans, &printer, count);
+	}
 }

@@ -7,7 +7,7 @@
 struct heads {
 	uint32_t names[2];
 	uint8_t count;
-	bool known;
+	bool known, off_cpu;
 };
 
 void stack_list_release(struct stack_list *list)
@@ -79,7 +79,7 @@ static uint32_t *name_frames(struct stack_list *list, const struct profile *prof
 static struct heads name_heads(struct stack_list *list, const struct profile *profile,
 			       uint32_t labels)
 {
-	struct heads heads = { .known = true };
+	struct heads heads = { .known = true, .off_cpu = profile_is_off_cpu(profile, labels) };
 	const char *comm = profile_label(profile, labels, LABEL_COMM);
 	const char *thread = profile_label(profile, labels, LABEL_THREAD);
 	if (*comm)
@@ -110,6 +110,8 @@ void stack_list_add(struct stack_list *list, const struct profile *profile, unsi
 		stack.frames = profile_stack(profile, row->stack, &count);
 		stack.head_count = heads[row->labels].count;
 		memcpy(stack.heads, heads[row->labels].names, sizeof(stack.heads));
+		stack.off_cpu = heads[row->labels].off_cpu;
+		list->has_off_cpu |= stack.off_cpu;
 		stack.depth = stack.head_count + count;
 		vector_push(&list->stacks, stack);
 		value_add(&list->totals[side], stack.value);

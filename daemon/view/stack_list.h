@@ -35,6 +35,7 @@ struct named_stack {
 	uint32_t heads[2]; /* names of the process and the thread */
 	uint8_t head_count;
 	uint8_t side;
+	bool off_cpu;
 };
 
 /* Zero it, set the first two members, then add the profiles. */
@@ -46,6 +47,7 @@ struct stack_list {
 	VECTOR(struct stack_name) names;
 	unsigned side_count;
 	int64_t totals[SIDE_COUNT];
+	bool has_off_cpu;
 	uint32_t *frame_names[SIDE_COUNT];
 	struct pool texts; /* a byte that says whether it is a process, then the text and a NUL */
 	struct buffer key;

@@ -52,6 +52,13 @@ struct summary summary_of(const struct profile *profile, const struct measure *m
 	};
 }
 
+static const char *time_title(const char *value_type)
+{
+	if (text_equal(value_type, "wall"))
+		return "wall time";
+	return text_equal(value_type, "cpu") ? "CPU" : value_type;
+}
+
 void summary_describe_total(const struct profile *profile, const struct measure *measure,
 			    struct buffer *text)
 {
@@ -67,7 +74,7 @@ void summary_describe_total(const struct profile *profile, const struct measure 
 			      samples == 1 ? "" : "s", measure->ns > 0 ? ", " : "");
 	if (measure->ns > 0 || measure->dimension == DIMENSION_BYTES)
 		buffer_printf(text, "%s of %s", format_amount(measure, total).text,
-			      text_equal(name, "cpu") ? "CPU" : name);
+			      time_title(name));
 	else if (measure->samples == 0)
 		buffer_printf(text, "%s %s", format_amount(measure, total).text, measure->unit);
 }
@@ -111,10 +118,26 @@ static void describe_count(uint64_t count, const char *what, const char *separat
 		buffer_printf(text, "%s%s %s", separator, format_number((double)count).text, what);
 }
 
+static void describe_off_cpu(const struct profile *profile, const struct measure *measure,
+			     struct buffer *text)
+{
+	AUTO_FREE bool *off = xcalloc(profile_label_set_count(profile), sizeof(*off));
+	for (size_t labels = 0; labels < profile_label_set_count(profile); labels++)
+		off[labels] = profile_is_off_cpu(profile, labels);
+	double waited = 0;
+	for (size_t row = 0; row < profile->rows.count; row++)
+		if (off[profile->rows.items[row].labels])
+			waited += (double)profile_values(profile, row)[measure->value];
+	if (waited > 0)
+		buffer_printf(text, ", %.1f%% off CPU",
+			      percent_of(waited, (double)profile_total(profile, measure->value)));
+}
+
 void summary_describe(const struct profile *profile, const struct measure *measure,
 		      const char *separator, struct buffer *text)
 {
 	summary_describe_total(profile, measure, text);
+	describe_off_cpu(profile, measure, text);
 	if (profile->start_ns && profile->end_ns > profile->start_ns)
 		describe_range(profile, separator, text);
 

@@ -120,6 +120,25 @@ are merged; the default is flamed.pb.gz.
 *--source-dir* _DIR_
 	Look for that source here first. Repeatable.
 
+*--resources*
+	Each process's CPU time and memory, and how busy each CPU and GPU was.
+
+*--spans*
+	Each span's count, percentiles, throughput, histogram and breakdown.
+
+*--warmup* _N_
+	Set apart the first _N_ calls of each span in each process.
+
+*--during* _NAME_
+	Keep only what ran inside spans of this name, which may be a glob. Repeatable.
+
+*--slowest* _PERCENT_
+	Keep only what ran inside the slowest of them, such as 1%.
+
+*--during-scope* thread|process
+	Keep the samples of the thread that began the span (the default), or of all
+	threads of its process.
+
 ## flamed diff
 
 *flamed diff* [_BEFORE_ _AFTER_] [_SELECT_] [_INPUT_] [_VIEW_] [_OPTION_...] [_OUTPUT_]
@@ -261,11 +280,11 @@ keep the previous profile as flamed.pb.gz.old.
 
 *-o*, *--output* _FILE_
 	Write this file, in its extension's format: .svg; .folded
-	or .collapsed; .pb.gz or .pprof; .pstats or .stats; .speedscope.json. *-* is
-	standard output. Repeatable.
+	or .collapsed; .pb.gz or .pprof; .pstats or .stats; .speedscope.json;
+	.trace.json. *-* is standard output. Repeatable.
 
 *--format* _NAME_
-	svg, folded, pprof, pstats or speedscope.
+	svg, folded, pprof, pstats, speedscope or trace.
 
 *--line-numbers*
 	Give each source line a frame of its own.
