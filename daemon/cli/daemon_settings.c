@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "capture/cpus.h"
 #include "cli/select_options.h"
+#include "cli/settings_file.h"
 #include "pipeline/pipeline.h"
 #include "service/access.h"
 #include "service/protocol.h"
@@ -60,22 +61,13 @@ static int set_resolution(void *field, const char *value, struct error *error)
 
 static int set_size(void *field, const char *value, struct error *error)
 {
-	static const char prefixes[] = "kmgt";
-	char *unit;
-	double bytes = strtod(value, &unit);
-	bool plain = unit > value && unit == value + strspn(value, "0123456789.");
-	unit += strspn(unit, " ");
-	const char *prefix = *unit ? strchr(prefixes, *unit | 0x20) : NULL;
-	if (prefix) {
-		bytes *= (double)(UINT64_C(1) << 10 * (prefix - prefixes + 1));
-		unit += 1 + ((unit[1] | 0x20) == 'i');
-	}
-	if (!plain || (*unit && strcasecmp(unit, "B") != 0))
-		return error_set(error, -EINVAL, "'%s' is not a size such as 500M, 1G or 1.5 GiB",
-				 value);
-	if (bytes < 64 << 10 || bytes > 0x1p50)
+	uint64_t bytes;
+	int r = parse_size(value, &bytes, error);
+	if (r < 0)
+		return r;
+	if (bytes < 64 << 10 || bytes > UINT64_C(1) << 50)
 		return error_set(error, -EINVAL, "'%s' is not between 64 KiB and 1024 TiB", value);
-	*(uint64_t *)field = (uint64_t)bytes;
+	*(uint64_t *)field = bytes;
 	return 0;
 }
 
@@ -194,50 +186,12 @@ const struct option_spec setting_specs[] = {
 	{},
 };
 
-static int set_boolean(bool *field, const char *value, struct error *error)
-{
-	static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
-		if (strcasecmp(value, words[i]) == 0) {
-			*field = i % 2;
-			return 0;
-		}
-	}
-	return error_set(error, -EINVAL, "'%s' is neither yes nor no", value);
-}
-
-static const struct option_spec *find_spec(const struct option_spec *specs, const char *key)
-{
-	while (specs->name && !text_equal(specs->name, key))
-		specs++;
-	return specs->name ? specs : NULL;
-}
-
-static int apply_line(struct settings *settings, const struct config_line *line,
-		      struct error *error)
-{
-	char *target = (char *)settings;
-	const struct option_spec *spec = find_spec(setting_specs, line->key);
-	if (!spec) {
-		target = (char *)&settings->selection;
-		spec = find_spec(select_option_specs, line->key);
-	}
-	if (!spec)
-		return error_set(error, -EINVAL,
-				 "no such setting; `flamed daemon --help` lists them");
-	if (!*line->value)
-		return error_set(error, -EINVAL, "the value is missing");
-	return spec->argument ? spec->set(target + spec->offset, line->value, error)
-			      : set_boolean((bool *)(target + spec->offset), line->value, error);
-}
-
 int settings_apply_lines(struct settings *settings, struct error *error)
 {
-	vector_for_each (line, &settings->lines) {
-		int r = apply_line(settings, line, error);
-		if (r < 0)
-			return error_set(error, r, "%s: %.80s: %s", line->place, line->key,
-					 error->text);
-	}
-	return 0;
+	const struct option_group groups[] = {
+		{ "Settings", setting_specs, settings },
+		{ "SELECT", select_option_specs, &settings->selection },
+		{},
+	};
+	return options_apply_lines("daemon", groups, &settings->lines, error);
 }
