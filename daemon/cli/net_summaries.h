@@ -3,4 +3,4 @@
 
 #define SERVE_SUMMARY NULL
 
-#define PUSH_SUMMARY NULL
+#define PUSH_SUMMARY "Send the daemon's history to Pyroscope, or as OTLP profiles"

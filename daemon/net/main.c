@@ -5,7 +5,10 @@
 #include "base/text.h"
 #include "cli/command.h"
 
+extern const struct command command_push;
+
 static const struct command *const commands[] = {
+	&command_push,
 	NULL,
 };
 

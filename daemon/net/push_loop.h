@@ -1,0 +1,10 @@
+/* The life of a push: take an interval, wait for its moment, send it, move the cursor. */
+#pragma once
+
+#include "net/push_settings.h"
+
+/* Runs until a signal, or with `once` until nothing is left or sending fails. Logs its errors. */
+enum exit_status push_run(const struct push_settings *settings, const char *output_dir, bool once);
+
+/* How long to wait after `failures` in a row: at most `longest_ns`. `chance` is in [0, 1). */
+uint64_t push_backoff_ns(unsigned failures, uint64_t longest_ns, double chance);
