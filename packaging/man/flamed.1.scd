@@ -161,6 +161,101 @@ ranges. *-o* _FILE.svg_ draws a differential flame graph.
 *--fail-above* _PERCENT_
 	Exit with 3 if the total time grew by more than this.
 
+## flamed push
+
+*flamed push* [_OPTION_...] [_SELECT_]
+
+Follows the daemon's history, and sends each interval to a fleet's store. It
+remembers how far it has come, and catches up after an outage. Each option from
+*--pyroscope* on is also a key in its configuration, which has the syntax of
+*flamed.conf*(5).
+
+*-c*, *--config* _FILE_
+	The configuration. Unless a flag names the destination, the default is
+	_/etc/flamed/push.conf_.
+
+*--once*
+	Send what is unsent without waiting, and stop. Exit with 1 if anything is
+	left or was refused.
+
+*--status*
+	Print how far sending has come, and the counters.
+
+*--json*
+	Print the status for a script.
+
+*--pyroscope* _URL_
+	Send to this Grafana Pyroscope.
+
+*--otlp* _URL_
+	Send OpenTelemetry profiles to this HTTP receiver.
+
+*--from* _DIR_
+	The daemon's output directory. The default is the configured daemon's.
+
+*--state-dir* _DIR_
+	Where the cursor is kept. The default is _/var/lib/flamed-push_, or _push_
+	in the directory that *--from* names; or if that cannot be written,
+	_~/.local/state/flamed_.
+
+*--max-age* _TIME_
+	Count anything older as too old, and skip it. The default is 55m.
+
+*--timeout* _TIME_
+	For each request. The default is 30s.
+
+*--tenant* _NAME_
+	The X-Scope-OrgID header.
+
+*--token-file* _FILE_
+	Holds a bearer token. Secrets and certificates are read anew for each
+	interval.
+
+*--basic-auth-file* _FILE_
+	Holds USER:PASSWORD.
+
+*--headers-file* _FILE_
+	Holds more headers, as lines of NAME: VALUE.
+
+*--ca-file* _FILE_
+	Trust these certificates, and not the system's.
+
+*--cert-file* _FILE_
+	A client certificate, as PEM.
+
+*--key-file* _FILE_
+	Its key, without a passphrase, unless that is in the same file.
+
+*--proxy* _URL_
+	The default comes from *https_proxy*, *http_proxy* and *no_proxy*.
+
+*--proxy-auth-file* _FILE_
+	Holds USER:PASSWORD for the proxy.
+
+*--service* _NAME_[:_KEY_=_GLOB_,...]
+	Name the service of all samples, or of those with these labels. The first
+	that matches counts. Others are named by their pod, container, unit or comm.
+
+*--host* _NAME_
+	The host label. The default is the name that the daemon saw.
+
+*--label* _KEY_=_VALUE_
+	Put this label on every profile. It can be repeated.
+
+*--max-series* _N_
+	Send at most this many distinct sets of labels in any hour, and the rest as
+	the service _other_. The default is 64.
+
+*--budget* _SIZE_
+	Thin each interval to this many bytes before compression, keeping its
+	totals. The default is 1MiB.
+
+*--max-profile-size* _SIZE_
+	Split profiles at this many bytes before compression. The default is 1MiB.
+
+*--max-profile-stacks* _N_
+	Split profiles at this many stacks. The default is 16000.
+
 ## flamed doctor
 
 *flamed doctor* [_OPTION_...] [_SAMPLING_]
@@ -330,6 +425,9 @@ gate. Given a program, *record* passes on its status.
 
 _/etc/flamed/flamed.conf_, _/etc/flamed/conf.d/_
 	The daemon's settings.
+
+_/etc/flamed/push.conf_, _/var/lib/flamed-push/_
+	The settings and the cursor of *flamed push*.
 
 _/var/lib/flamed/_
 	The history, and a flame graph of the last interval in latest.svg.
