@@ -241,6 +241,11 @@ unsigned sampler_cpu_count(void)
 	return count > 0 ? count : 1;
 }
 
+const struct sampler_settings *sampler_settings(const struct sampler *sampler)
+{
+	return &sampler->bpf->rodata->settings;
+}
+
 struct sampler_shared *sampler_shared(const struct sampler *sampler)
 {
 	return &sampler->bpf->bss->shared;

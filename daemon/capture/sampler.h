@@ -50,6 +50,7 @@ enum sampled_event sampler_event(const struct sampler *sampler);
 int sampler_last_ticks(const struct sampler *sampler, uint32_t recording, struct tick *ticks);
 unsigned sampler_cpu_count(void);
 
+const struct sampler_settings *sampler_settings(const struct sampler *sampler);
 struct sampler_shared *sampler_shared(const struct sampler *sampler);
 struct rule_cache *sampler_rule_cache(const struct sampler *sampler);
 /* PID_LIMIT bits, or NULL without `only_followed`. */

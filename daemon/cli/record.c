@@ -57,9 +57,13 @@ static int watch_named_processes(struct record *record, struct error *error)
 
 static int prepare_command(struct record *record, bool stdout_is_taken, struct error *error)
 {
-	int r = child_prepare(&record->child, record->command, stdout_is_taken, error);
+	struct span_options *spans = &record->sampling.spans;
+	int r = span_options_prepare_command(spans, record->command, error);
+	if (r == 0)
+		r = child_prepare(&record->child, record->command, stdout_is_taken, error);
 	if (r < 0)
 		return r;
+	spans->command_pid = record->child.pid;
 	char pid[16];
 	snprintf(pid, sizeof(pid), "%d", record->child.pid);
 	selection_add(&record->sampling.selection, LABEL_PID, pid);
@@ -139,6 +143,21 @@ static void print_closing_line(const struct profile *profile, enum sampled_event
 			 count);
 }
 
+static void log_span_totals(const struct profile *profile)
+{
+	uint64_t counts[SPAN_KIND_COUNT] = {};
+	vector_for_each (span, &profile->spans.list)
+		counts[span->kind]++;
+	vector_for_each (tally, &profile->spans.tallies)
+		counts[tally->kind] += tally->count;
+	if (profile_has_spans(profile))
+		log_info("%" PRIu64 " spans, %" PRIu64 " events, %" PRIu64 " unmatched, %" PRIu64
+			 " dropped: see `flamed report --spans`",
+			 counts[SPAN_WHOLE], counts[SPAN_EVENT],
+			 counts[SPAN_UNMATCHED_BEGIN] + counts[SPAN_UNMATCHED_END],
+			 profile_counted(profile, COUNTER_SPANS_DROPPED));
+}
+
 static int save(struct record *record, struct outputs *outputs)
 {
 	AUTO_PTR(profile) profile = NULL;
@@ -153,8 +172,9 @@ static int save(struct record *record, struct outputs *outputs)
 	int status = outputs_write(outputs, profile);
 	if (record->command && isatty(STDERR_FILENO))
 		report_print_hottest(profile, 10, stderr);
+	log_span_totals(profile);
 	print_closing_line(profile, record->sampling.event);
-	return status;
+	return profile_counted(profile, COUNTER_FUNCTIONS_MISSED) ? EXIT_FAILED : status;
 }
 
 /* Ends the command if the recording ended first. Returns the exit status of the two together. */
@@ -231,6 +251,6 @@ static int run(int argc, char **argv)
 const struct command command_record = {
 	"record",
 	"Profile every process, some processes, or a command",
-	"[SELECT] [-F HZ] [-d TIME] [--event EVENT] [OUTPUT] [-- COMMAND...]",
+	"[SELECT] [-F HZ] [-d TIME] [--event EVENT] [--span-of FUNCTION] [OUTPUT] [-- COMMAND...]",
 	run,
 };

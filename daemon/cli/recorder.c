@@ -8,6 +8,8 @@
 #include "base/units.h"
 #include "capture/cpus.h"
 
+#define PROBES_WAIT_NS NS_PER_SECOND
+
 static int set_rate(void *field, const char *value, struct error *error)
 {
 	uint64_t hz;
@@ -51,6 +53,8 @@ const struct option_spec recorder_option_specs[] = {
 	{ "frequency", 'F', "HZ", "samples a second on each CPU (997)", set_rate, FIELD(hz) },
 	{ "event", 0, "EVENT", "cpu, wall (waiting time too) or page-faults (cpu)", set_event,
 	  FIELD(event) },
+	{ "span-of", 0, "[LIB:]FUNCTION", "count and time its calls (repeatable)", option_span_of,
+	  FIELD(spans) },
 	{ "cpus", 0, "LIST", "CPUs to sample, as in 0-3,8 (all but isolated ones)", set_cpus,
 	  FIELD(cpus) },
 	{ "no-inline", 0, NULL, "skip DWARF: no inlined frames or native lines", option_flag,
@@ -68,6 +72,7 @@ void recorder_options_release(struct recorder_options *options)
 {
 	selection_release(&options->selection);
 	word_list_release(&options->debug_dirs);
+	span_options_release(&options->spans);
 }
 
 static void on_window(struct profile *window, bool last, void *context)
@@ -75,6 +80,21 @@ static void on_window(struct profile *window, bool last, void *context)
 	struct recorder *recorder = context;
 	recorder->profile = window;
 	recorder->recording = NULL;
+}
+
+/* A function must be probed before it runs. Signposts of running programs get a moment. */
+static int wait_for_probes(struct recorder *recorder, const struct recorder_options *options,
+			   struct error *error)
+{
+	uint64_t end_ns =
+		clock_monotonic_ns() + (options->selection.terms.count ? PROBES_WAIT_NS : 0);
+	while (pipeline_is_probing(recorder->pipeline) &&
+	       (options->spans.functions.count || clock_monotonic_ns() < end_ns)) {
+		int r = sd_event_run(recorder->loop, PROBES_WAIT_NS / NS_PER_US);
+		if (r < 0)
+			return error_set(error, r, "cannot wait for events: %s", strerror(-r));
+	}
+	return pipeline_check_functions(recorder->pipeline, error);
 }
 
 int recorder_start(struct recorder *recorder, sd_event *loop,
@@ -85,7 +105,9 @@ int recorder_start(struct recorder *recorder, sd_event *loop,
 		vector_push(&debug_dirs, *directory);
 	vector_push(&debug_dirs, NULL);
 
+	struct probe_options probes = span_options_for_probes(&options->spans);
 	struct pipeline_options pipeline = {
+		.probes = &probes,
 		.event = options->event,
 		.selection = &options->selection,
 		.cpus = options->cpus,
@@ -101,6 +123,8 @@ int recorder_start(struct recorder *recorder, sd_event *loop,
 					       .context = recorder };
 	recorder->loop = loop;
 	int r = pipeline_new(loop, &pipeline, &recorder->pipeline, error);
+	if (r == 0)
+		r = wait_for_probes(recorder, options, error);
 	if (r == 0)
 		r = recording_start(recorder->pipeline, &recording, &recorder->recording, error);
 	if (r < 0)

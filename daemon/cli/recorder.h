@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "cli/span_options.h"
 #include "pipeline/pipeline.h"
 
 #define RECORD_HZ 997
@@ -13,6 +14,7 @@ struct recorder_options {
 	const char *cpus;
 	bool no_inline, interpreter_frames, allow_unsafe_kernel;
 	struct word_list debug_dirs;
+	struct span_options spans;
 };
 void recorder_options_release(struct recorder_options *options);
 

@@ -6,6 +6,7 @@
 #include "pipeline/backlog.h"
 #include "pipeline/meter.h"
 #include "pipeline/pipeline.h"
+#include "pipeline/probes.h"
 
 /* Running totals. */
 struct spending {
@@ -26,6 +27,8 @@ struct pipeline {
 	struct backlog backlog;
 	struct jit_notices jit_notices;
 	struct meter_options metering;
+	struct probes *probes; /* or NULL */
+	bool times_threads; /* see struct window */
 
 	struct recording *recordings[RECORDING_SLOTS];
 	uint32_t recordings_started;
@@ -47,7 +50,7 @@ struct recording {
 	struct pipeline *pipeline;
 	uint32_t id;
 	struct recording_options options;
-	uint64_t period_ns;
+	uint64_t period_ns, started_ns;
 	struct events *events; /* NULL once stopped */
 	struct waits *waits; /* for EVENT_WALL, until it is stopped */
 	struct meter *meter;

@@ -95,6 +95,7 @@ static void work(struct pipeline *pipeline)
 	else
 		sources_wake(&pipeline->sources);
 	recordings_count_losses(pipeline);
+	probes_work(pipeline->probes);
 
 	bool regular = TAKE_LEAVING(pipeline->names_due, false);
 	bool ended = recordings_are_due(pipeline);
@@ -121,6 +122,7 @@ static void sweep(struct pipeline *pipeline)
 {
 	/* By the samples' clock: nothing is idle merely because we were stopped. */
 	files_sweep(&pipeline->files, pipeline->drained_ns);
+	probes_sweep(pipeline->probes);
 	processes_sweep(&pipeline->processes, pipeline->drained_ns);
 	for (unsigned slot = 0; slot < RECORDING_SLOTS; slot++)
 		if (pipeline->recordings[slot] && pipeline->recordings[slot]->events)
@@ -245,6 +247,9 @@ int pipeline_new(sd_event *loop, const struct pipeline_options *options, struct 
 	r = watch(pipeline, loop);
 	if (r < 0)
 		return error_set(error, r, "cannot watch the ring buffer: %s", strerror(-r));
+	if (options->probes &&
+	    (r = probes_new(pipeline, options->probes, &pipeline->probes, error)) < 0)
+		return r;
 	*out = TAKE(pipeline);
 	return 0;
 }
@@ -264,6 +269,7 @@ void pipeline_free(struct pipeline *pipeline)
 	for (unsigned cpu = 0; pipeline->gathering && cpu < sampler_cpu_count(); cpu++)
 		raw_sample_release(&pipeline->gathering[cpu]);
 	free(pipeline->gathering);
+	probes_free(pipeline->probes);
 	backlog_release(&pipeline->backlog);
 	sites_release(&pipeline->sites);
 	processes_release(&pipeline->processes);
@@ -295,5 +301,6 @@ void pipeline_report(const struct pipeline *pipeline, gauge_fn *gauge, void *con
 	sites_report(&pipeline->sites, gauge, context);
 	backlog_report(&pipeline->backlog, gauge, context);
 	cpython_report(pipeline->sources.python, gauge, context);
+	probes_report(pipeline->probes, gauge, context);
 	inspector_report(pipeline->sources.inspector, gauge, context);
 }

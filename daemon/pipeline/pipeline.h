@@ -15,6 +15,7 @@
 #include "base/log.h"
 #include "capture/event.h"
 #include "pipeline/governor.h"
+#include "pipeline/probe_options.h"
 #include "profile/profile.h"
 #include "profile/select.h"
 
@@ -31,6 +32,7 @@ struct pipeline_options {
 	const char *cpus; /* as in "0-3,8"; NULL for all but isolated and nohz_full CPUs */
 	unsigned usual_hz; /* sizes the ring; 0 means about 100 */
 	uint64_t max_memory; /* lowers every cap: see base/memory_budget.h */
+	const struct probe_options *probes; /* NULL for no spans */
 	bool allow_unsafe_kernel;
 	bool resource_series; /* not one reading of each resource for a window; with GPUs too */
 	bool source_lines; /* lines and inlined frames for native code, from DWARF */
@@ -81,6 +83,11 @@ void pipeline_set_budget(struct pipeline *pipeline, const struct budget *budget)
 /* Holds CPU time against the budget that was spent elsewhere on its samples. */
 void pipeline_charge(struct pipeline *pipeline, uint64_t cpu_ns);
 struct budget_state pipeline_budget_state(const struct pipeline *pipeline);
+
+/* Whether files are being searched for probes, or probes attached. */
+bool pipeline_is_probing(const struct pipeline *pipeline);
+/* For a pipeline with probes, before it records: -ENOTSUP if a function has been refused. */
+int pipeline_check_functions(struct pipeline *pipeline, struct error *error);
 
 /* Samples that wait for unwind rules or names. */
 size_t pipeline_waiting_samples(const struct pipeline *pipeline);

@@ -24,6 +24,7 @@ struct process {
 	struct container *container; /* or NULL */
 	uint64_t used_ns;
 	unsigned waiting_samples; /* it is kept while there are any */
+	bool has_spans; /* they are wanted */
 	bool unannounced; /* by the last sweep, which the next one follows by forgetting it */
 
 	/* The last label set that was made for it. */

@@ -73,6 +73,8 @@ int recording_start(struct pipeline *pipeline, const struct recording_options *o
 	recording->cpu_count = events_count(recording->events);
 	window_begin(recording->oldest);
 	meter_move_to(recording->meter, recording->oldest);
+	recording->started_ns = recording->oldest->start_ns;
+	recording->oldest->times_threads = pipeline->times_threads;
 	*out = recording;
 	pipeline_set_timer(pipeline);
 	return 0;
@@ -214,7 +216,11 @@ static bool deliver_oldest(struct recording *recording)
 	struct pipeline *pipeline = recording->pipeline;
 	struct window *window = recording->oldest;
 	meter_label(recording->meter, !pipeline->backlog.max_bytes);
-	window->sealed = window->end_ns <= pipeline->drained_ns;
+	bool drained = window->end_ns <= pipeline->drained_ns &&
+		       probes_have_drained(pipeline->probes, window->end_ns);
+	if (drained && !window->next)
+		probes_finish(pipeline->probes);
+	window->sealed = drained;
 	if (!window->sealed || window->waiting_samples)
 		return false;
 	window_settle_stackless(window);

@@ -82,6 +82,21 @@ const char *window_state_label(const struct window *window, const struct sample_
 	return window->event == EVENT_WALL ? names[sample->thread_state] : NULL;
 }
 
+uint32_t window_label_thread(struct window *window, uint32_t labels, uint32_t tid)
+{
+	char number[12];
+	snprintf(number, sizeof(number), "%u", tid);
+	struct profile_label added = { profile_intern_string(window->profile, LABEL_TID),
+				       profile_intern_string(window->profile, number) };
+	size_t count;
+	const struct profile_label *known = profile_labels(window->profile, labels, &count);
+	AUTO_FREE struct profile_label *all = xcalloc(count + 1, sizeof(*all));
+	for (size_t i = 0; i < count; i++)
+		all[i] = known[i];
+	all[count] = added;
+	return profile_intern_labels(window->profile, all, count + 1);
+}
+
 bool window_has_room(const struct window *window)
 {
 	return profile_memory(window->profile) < MAX_BYTES;
@@ -103,7 +118,9 @@ void window_add(struct window *window, const struct id_vector *frames, uint32_t 
 		.stack = profile_intern_stack(window->profile, frames->items, frames->count),
 		.labels = labels,
 	};
-	if (window->sample_times)
+	if (window->times_threads)
+		row.labels = window_label_thread(window, labels, sample->tid);
+	if (window->sample_times || window->times_threads)
 		row.time_ns = window->profile->start_ns +
 			      (int64_t)(sample->header.time_ns - window->start_ns);
 	add_row(window, &row, sample->weight);

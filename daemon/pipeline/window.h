@@ -14,6 +14,8 @@ struct window {
 	enum sampled_event event;
 	uint64_t period_ns;
 	bool sample_times;
+	bool times_threads; /* rows get their time and LABEL_TID, to tell which spans they fall in
+			     */
 	bool sealed; /* its last sample has left the ring */
 	unsigned waiting_samples;
 	uint64_t finished_in_kernel;
@@ -38,6 +40,9 @@ uint32_t window_import(struct window *window, const struct sites *sites, uint32_
 
 /* The value of LABEL_STATE, or NULL if the event has none. */
 const char *window_state_label(const struct window *window, const struct sample_record *sample);
+
+/* The label set with LABEL_TID added. */
+uint32_t window_label_thread(struct window *window, uint32_t labels, uint32_t tid);
 
 /* False once the profile has outgrown its cap: further samples are only counted. */
 bool window_has_room(const struct window *window);

@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/memory_budget.h"
 #include "binary/binary.h"
+#include "probe/probe_sites.h"
 #include "runtime/cpython_build.h"
 #include "sandbox/confine.h"
 #include "sandbox/names_wire.h"
@@ -227,6 +228,29 @@ static int tell_names(struct request *request)
 	return finish(request, file);
 }
 
+static int tell_probe_sites(struct request *request)
+{
+	struct held_file *file;
+	int r = load(request, &file);
+	if (r < 0)
+		return r;
+	AUTO(probe_sites) sites = {};
+	signposts_find(file->binary, &sites);
+	for (uint16_t number = 0; request->body.left; number++) {
+		const char *name = cursor_string(&request->body);
+		struct error refusal = {};
+		if (*name) {
+			attach_debug_file(file);
+			function_sites_find(file->binary, name, number, &sites, &refusal);
+		}
+		buffer_add(&request->answer, refusal.text, strlen(refusal.text) + 1);
+	}
+	if (sites.count > MAX_PROBE_SITES)
+		return -E2BIG;
+	buffer_add(&request->answer, sites.items, sites.count * sizeof(*sites.items));
+	return finish(request, file);
+}
+
 static int close_file(struct request *request)
 {
 	struct held_file *file = find_file(request->handle);
@@ -266,6 +290,7 @@ const struct role role_binary_reader = {
 		[REQUEST_FACTS] = tell_facts,
 		[REQUEST_RULES] = tell_rules,
 		[REQUEST_NAMES] = tell_names,
+		[REQUEST_PROBE_SITES] = tell_probe_sites,
 		[REQUEST_CLOSE] = close_file,
 	},
 };

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/bpf.h>
 #include <linux/capability.h>
 #include <seccomp.h>
 #include <signal.h>
@@ -63,6 +64,14 @@ static const struct allowed_call opener_calls[] = {
 	{ SCMP_SYS(getdents64) },
 	{ SCMP_SYS(sendmsg) },
 	{ SCMP_SYS(memfd_create) },
+};
+
+static const struct allowed_call prober_calls[] = {
+	{ SCMP_SYS(bpf), 0, UINT32_MAX, BPF_PROG_GET_FD_BY_ID },
+	{ SCMP_SYS(bpf), 0, UINT32_MAX, BPF_LINK_CREATE },
+	{ SCMP_SYS(perf_event_open) },
+	{ SCMP_SYS(inotify_add_watch) },
+	{ SCMP_SYS(inotify_rm_watch) },
 };
 
 static int allow_calls(scmp_filter_ctx filter, const struct allowed_call *calls, size_t count)
@@ -134,6 +143,16 @@ int confine_opener(uint64_t max_memory, struct error *error)
 	if (r == 0)
 		r = settle(error);
 	return r < 0 ? r : filter_calls(opener_calls, ARRAY_SIZE(opener_calls), error);
+}
+
+int confine_prober(struct error *error)
+{
+	uint64_t wanted = CAPABILITY(SYS_ADMIN) | CAPABILITY(SYS_PTRACE) |
+			  CAPABILITY(DAC_READ_SEARCH) | CAPABILITY(PERFMON);
+	int r = keep_capabilities(permitted_capabilities() & wanted, error);
+	if (r == 0)
+		r = settle(error);
+	return r < 0 ? r : filter_calls(prober_calls, ARRAY_SIZE(prober_calls), error);
 }
 
 /* Memory that is ours already does not count against the limit. */

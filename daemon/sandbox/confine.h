@@ -8,6 +8,9 @@
 /* Keeps the capabilities to find and read files, and cannot write to any. */
 int confine_opener(uint64_t max_memory, struct error *error);
 
+/* Keeps the capabilities to attach BPF to uprobes, and cannot open any file. */
+int confine_prober(struct error *error);
+
 /* Keeps nothing: it can compute, and use the descriptors that it is given. */
 int confine_reader(uint64_t max_memory, struct error *error);
 

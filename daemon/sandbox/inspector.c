@@ -13,6 +13,8 @@ static const struct worker_kind kinds[WORKER_COUNT] = {
 	[WORKER_SLOW_RULES] = { "reader", .reader = true, .retires = true, .limits = { 10, 2 } },
 	[WORKER_SLOW_NAMES] = { "reader", .reader = true, .retires = true, .limits = { 20, 2 } },
 	[WORKER_TEXT] = { "text-reader", .reader = true, .limits = { 30, 2 } },
+	[WORKER_LISTER] = { "opener", .retires = true, .limits = { 10, 2 } },
+	[WORKER_PROBER] = { "prober", .reader = true, .limits = { 30, 20 } },
 };
 
 struct file_identity file_identity_of(const struct stat *status)

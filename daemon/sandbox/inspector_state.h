@@ -18,6 +18,8 @@ enum worker_id {
 	WORKER_SLOW_RULES,
 	WORKER_SLOW_NAMES,
 	WORKER_TEXT,
+	WORKER_LISTER, /* the opener for probes, whose searches must not delay a sample */
+	WORKER_PROBER,
 	WORKER_COUNT,
 };
 
@@ -28,6 +30,8 @@ enum place_kind {
 	PLACE_PATH,
 	PLACE_TEMPORARY_FILES,
 	PLACE_CONTAINER_STATE,
+	PLACE_LISTING,
+	PLACE_PROBING,
 };
 
 static inline uint64_t place_of(enum place_kind kind, uint64_t which)

@@ -28,5 +28,6 @@ const struct role role_opener = {
 		[REQUEST_OPEN_PERF_MAP] = open_perf_map,
 		[REQUEST_OPEN_CONTAINER_STATE] = open_container_state,
 		[REQUEST_FIND_POD] = find_pod,
+		[REQUEST_LIST_CODE] = list_code,
 	},
 };

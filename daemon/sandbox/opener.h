@@ -11,6 +11,9 @@ struct file_sighting take_sighting(struct cursor *body);
 /* open_debug_file.c */
 request_fn open_debug_files;
 
+/* list_code.c */
+request_fn list_code;
+
 /* open_perf_map.c */
 request_fn open_perf_map;
 

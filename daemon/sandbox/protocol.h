@@ -30,12 +30,14 @@ enum request_type {
 	REQUEST_OPEN_PERF_MAP, /* jit_process: with -EPERM, the reason */
 	REQUEST_OPEN_CONTAINER_STATE, /* container id, uid */
 	REQUEST_FIND_POD, /* container id, pod uid: container_names */
+	REQUEST_LIST_CODE, /* pid, or 0 and a path: code_file and path, repeated */
 
 	/* To a reader of binaries. -EBADF means that no parcel has come with the handle. */
 	REQUEST_FACTS, /* nothing: cpython_build, build-id, debuglink */
 	REQUEST_RULES, /* block: unwind_row, repeated */
 	REQUEST_NAMES, /* name_flags, offsets: names; or with -ENOLINK, a dwz file's build-id, path
 			*/
+	REQUEST_PROBE_SITES, /* functions, or "": a refusal or "" for each, probe_site repeated */
 	REQUEST_CLOSE,
 
 	/* To the reader of text, which takes in and closes the parcels that have the handle. */
@@ -43,6 +45,10 @@ enum request_type {
 	REQUEST_KERNEL_NAMES, /* addresses, then the start of each one's module: names */
 	REQUEST_JIT_NAMES, /* jit_process, addresses: names */
 	REQUEST_CONTAINER_NAMES, /* container id: container_names */
+
+	/* To the prober, which also takes REQUEST_CLOSE. */
+	REQUEST_ATTACH, /* probe_order, probe_site repeated */
+	REQUEST_CHECK_ATTACHED,
 
 	REQUEST_TYPES,
 };

@@ -14,7 +14,8 @@
 #define TURN_NS (300 * NS_PER_US)
 #define TIDY_INTERVAL_MS 3000
 
-static const struct role *const roles[] = { &role_opener, &role_binary_reader, &role_text_reader };
+static const struct role *const roles[] = { &role_opener, &role_binary_reader, &role_text_reader,
+					    &role_prober };
 
 static bool send_answer(int result, const struct buffer *body)
 {
@@ -77,12 +78,16 @@ static void answer_requests(const struct role *role, uint64_t max_memory)
 	struct pollfd waits[] = {
 		{ .fd = SANDBOX_SOCKET_FD, .events = POLLIN },
 		{ .fd = role->receive ? SANDBOX_CHUTE_FD : -1, .events = POLLIN },
+		{ .fd = role->news_fd ? *role->news_fd : -1, .events = POLLIN },
 	};
 	bool untidy = false;
 	uint64_t next_tidy_ns = 0;
 	for (;;) {
-		if (poll(waits, 2, untidy ? TIDY_INTERVAL_MS : -1) < 0 && errno != EINTR)
+		if (poll(waits, ARRAY_SIZE(waits), untidy ? TIDY_INTERVAL_MS : -1) < 0 &&
+		    errno != EINTR)
 			return;
+		if (waits[2].revents)
+			role->take_news();
 		if (waits[0].revents && !answer_request(role, max_memory))
 			return;
 		if (!waits[0].revents)

@@ -30,9 +30,12 @@ struct role {
 	void (*receive)(const struct parcel *parcel);
 	/* Optional: called between requests, every few seconds. True asks for another call. */
 	bool (*tidy)(void);
+	/* Optional: a descriptor to watch besides, and what to do when it is readable. */
+	const int *news_fd;
+	void (*take_news)(void);
 };
 
-extern const struct role role_opener, role_binary_reader, role_text_reader;
+extern const struct role role_opener, role_binary_reader, role_text_reader, role_prober;
 
 /* Returns the exit status, or -EINVAL unless a daemon started this process in that role. */
 int serve(const char *role_name, uint64_t max_memory);
