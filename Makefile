@@ -34,6 +34,7 @@ NET_OBJECTS := $(NET_SOURCES:%.c=$(BUILD)/%.o)
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/generated/%.skel.h,$(wildcard bpf/*.bpf.c))
 # Scripts and style sheets that the executable embeds.
 ASSETS := $(wildcard daemon/view/*.js daemon/view/*.css)
+PAGE_ASSETS := $(ASSETS) $(wildcard daemon/net/page/*)
 
 .PHONY: all clean
 .DELETE_ON_ERROR:
@@ -57,6 +58,7 @@ $(BUILD)/daemon/%.o: daemon/%.c
 
 $(filter $(BUILD)/daemon/capture/%,$(OBJECTS)): | $(SKELETONS)
 $(filter $(BUILD)/daemon/view/%,$(OBJECTS)): $(ASSETS)
+$(BUILD)/daemon/net/serve_assets.o $(BUILD)/checked/daemon/net/serve_assets.o: $(PAGE_ASSETS)
 
 $(BUILD)/bpf/%.o: bpf/%.bpf.c
 	@mkdir -p $(@D)

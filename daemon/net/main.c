@@ -5,9 +5,10 @@
 #include "base/text.h"
 #include "cli/command.h"
 
-extern const struct command command_push;
+extern const struct command command_serve, command_push;
 
 static const struct command *const commands[] = {
+	&command_serve,
 	&command_push,
 	NULL,
 };

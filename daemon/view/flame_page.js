@@ -133,8 +133,12 @@ export class Page {
     this.highlight();
   }
 
+  query() {
+    return this.search.value;
+  }
+
   highlight() {
-    const query = this.search.value;
+    const query = this.query();
     const matches = query ? this.tree.match(compileQuery(query)) : null;
     this.frames.highlight(matches);
     const shares = matches
@@ -201,7 +205,10 @@ export class Page {
     this.draw();
   }
 
-  /** @param {Event} event */
+  /**
+   * @param {Event} event
+   * @returns {{frame: Element, node: number} | null}
+   */
   frameAt(event) {
     const frame = event.target instanceof Element ? event.target.closest("g") : null;
     const node = frame ? this.frames.nodes.get(frame) : undefined;

@@ -51,7 +51,7 @@ function formatSteps(amount, step, units) {
 /**
  * An amount in each form that says something: "1,234 samples" and "1.24 s".
  * @param {number} amount
- * @param {TreeData} data
+ * @param {Pick<TreeData, "unit" | "nsPerUnit" | "perSecond">} data
  */
 export function formatAmounts(amount, data) {
   if (data.unit === "percent") return [];

@@ -59,7 +59,7 @@ _flamed() {
 
 	if [[ $split = true ]]; then
 		return
-	elif [[ $cur != -* && $command =~ ^(report|diff)$ ]]; then
+	elif [[ $cur != -* && $command =~ ^(report|diff|serve)$ ]]; then
 		_filedir
 	else
 		COMPREPLY=($(compgen -W "$options" -- "$cur"))

@@ -42,5 +42,5 @@ for line in ${(f)"$($program $command --help 2>/dev/null)"}; do
   specs+=("*${option}${value:+=}[$text]$action")
   [[ -n $letter ]] && specs+=("*${letter}${value:++}[$text]$action")
 done
-[[ $command == (report|diff) ]] && specs+=('*:profile:_files')
+[[ $command == (report|diff|serve) ]] && specs+=('*:profile:_files')
 _arguments -S '(- *)--help[list the options]' $specs

@@ -161,6 +161,32 @@ ranges. *-o* _FILE.svg_ draws a differential flame graph.
 *--fail-above* _PERCENT_
 	Exit with 3 if the total time grew by more than this.
 
+## flamed serve
+
+*flamed serve* [_INPUT_] [*--listen* _ADDRESS_] [*--socket* _PATH_] [_OPTION_...]
+
+Serves a web page over the daemon's history, an output directory or a file, and
+prints its link. The same server has /profile, /debug/pprof/profile, /metrics
+and /healthz. It needs no privilege beyond reading its input.
+
+*--listen* _ADDRESS_
+	_HOST_:_PORT_, or a port on loopback. The default is 127.0.0.1:7460.
+
+*--socket* _PATH_
+	The daemon's socket.
+
+*--token-file* _FILE_
+	Clients must send the token in this file. Otherwise a new one is printed.
+
+*--allow-host* _GLOB_
+	Accept this name in the Host header, besides addresses and localhost.
+
+*--tls-cert* _FILE_, *--tls-key* _FILE_
+	Serve HTTPS with this certificate chain and key.
+
+*-c*, *--config* _FILE_
+	Read the options above from lines of the form _KEY_ = _VALUE_.
+
 ## flamed push
 
 *flamed push* [_OPTION_...] [_SELECT_]

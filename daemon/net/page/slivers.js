@@ -1,0 +1,152 @@
+/*
+ * Frames for graphs of any size. Those wide enough for a label are elements, as in the SVG file. The
+ * others are a few paths in each row, and one becomes an element only when it is wanted.
+ */
+import { Frames, MARGIN, ROW_HEIGHT, svgElement } from "../../view/flame_frames.js";
+
+/** @typedef {import("../../view/flame_frames.js").Box} Box */
+/** @typedef {import("../../view/flame_tree.js").Side} Side */
+
+const LABELLED_WIDTH = 26;
+const ROUNDED_WIDTH = 5;
+/** How many narrow matches Enter can step through. */
+const RAISED_MATCHES = 200;
+
+/**
+ * @param {number} x
+ * @param {number} y
+ * @param {number} width
+ */
+function outline(x, y, width) {
+  const round = (/** @type {number} */ number) => Math.round(number * 100) / 100;
+  const height = ROW_HEIGHT - 1;
+  if (width < ROUNDED_WIDTH) {
+    return `M${round(x)} ${y}h${round(width)}v${height}h${-round(width)}z`;
+  }
+  const [across, down] = [round(width - 4.6), height - 4.6];
+  const top = `M${round(x + 2.3)} ${y + 0.3}h${across}q2 0 2 2v${down}`;
+  return `${top}q0 2-2 2h${-across}q-2 0-2-2v${-down}q0-2 2-2z`;
+}
+
+export class SliveredFrames extends Frames {
+  /** @param {import("../../view/flame_tree.js").Tree} tree */
+  constructor(tree) {
+    super(tree);
+    this.paths = svgElement("g", { class: "slivers" });
+    this.element.prepend(this.paths);
+    /** @type {Box[][]} By depth, from left to right. */
+    this.rows = [];
+    /** @type {Map<number, Element>} The slivers that are elements too. */
+    this.raised = new Map();
+    /** @type {number} The one that is so only because the pointer is on it. */
+    this.pointed = -1;
+    /** @type {boolean[] | null} */
+    this.matching = null;
+  }
+
+  /**
+   * @param {number} zoom
+   * @param {Side[]} sides
+   * @param {number} width
+   */
+  layOut(zoom, sides, width) {
+    const { depth } = this.tree;
+    const boxes = super.layOut(zoom, sides, width);
+    const deepest = boxes.at(-1);
+    this.rows = Array.from({ length: deepest ? depth[deepest.node] + 1 : 0 }, () => []);
+    this.raised.clear();
+    return boxes.filter((box) => {
+      // The deepest stays, as it sets the height.
+      if (box.width >= LABELLED_WIDTH || box === deepest) return true;
+      this.rows[depth[box.node]].push(box);
+      return false;
+    });
+  }
+
+  /** @param {number} depth */
+  top(depth) {
+    const row = this.tree.data.inverted ? depth : this.rows.length - 1 - depth;
+    return MARGIN / 2 + row * ROW_HEIGHT;
+  }
+
+  /** @param {Box} box */
+  isMatch(box) {
+    return this.matching?.[this.tree.nameId(box.node)] ?? false;
+  }
+
+  /** @param {Box} box */
+  raise(box) {
+    const frame = this.frame(box, this.top(this.tree.depth[box.node]), false);
+    frame.classList.toggle("match", this.isMatch(box));
+    this.group.append(frame);
+    this.nodes.set(frame, box.node);
+    this.raised.set(box.node, frame);
+    return frame;
+  }
+
+  /** @param {number} node */
+  lower(node) {
+    const frame = this.raised.get(node);
+    if (!frame) return;
+    frame.remove();
+    this.nodes.delete(frame);
+    this.raised.delete(node);
+  }
+
+  /**
+   * Neighbours that share a pixel are drawn as one, in the colour of the first.
+   * @param {Box[]} row
+   * @param {number} y
+   */
+  rowPaths(row, y) {
+    /** @type {Map<string, string>} */
+    const shapes = new Map();
+    for (let i = 0; i < row.length; ) {
+      const first = row[i++];
+      const match = this.isMatch(first);
+      let end = first.x + first.width;
+      for (; i < row.length && end - first.x < 1 && row[i].width < 1; i++) {
+        if (row[i].x - end > 0.2 || this.isMatch(row[i]) !== match) break;
+        end = row[i].x + row[i].width;
+      }
+      const colour = match ? "match" : this.colour(first.node);
+      shapes.set(colour, (shapes.get(colour) ?? "") + outline(first.x, y, end - first.x));
+    }
+    return Array.from(shapes, ([colour, d]) => svgElement("path", { class: colour, d }));
+  }
+
+  /** @param {boolean[] | null} matches */
+  highlight(matches) {
+    this.matching = matches;
+    for (const node of this.raised.keys()) this.lower(node);
+    this.pointed = -1;
+    super.highlight(matches);
+
+    const drawn = document.createDocumentFragment();
+    this.rows.forEach((row, depth) => drawn.append(...this.rowPaths(row, this.top(depth))));
+    this.paths.replaceChildren(drawn);
+    this.paths.classList.toggle("dimmed", matches !== null);
+    if (!matches) return;
+
+    const found = this.rows.flatMap((row) => row.filter((box) => this.isMatch(box)));
+    found.sort((a, b) => b.width - a.width);
+    for (const box of found.slice(0, RAISED_MATCHES)) this.raise(box);
+  }
+
+  /** @param {MouseEvent} event */
+  sliverAt(event) {
+    const corner = this.element.getBoundingClientRect();
+    const x = event.clientX - corner.left;
+    const line = Math.floor((event.clientY - corner.top - MARGIN / 2) / ROW_HEIGHT);
+    const row = this.rows[this.tree.data.inverted ? line : this.rows.length - 1 - line] ?? [];
+    // The pointer covers a whole pixel.
+    const box = row.find((each) => each.x + each.width > x);
+    if (!box || box.x > x + 1) return null;
+
+    const known = this.raised.get(box.node);
+    if (known) return { frame: known, node: box.node };
+    this.lower(this.pointed);
+    this.pointed = box.node;
+    return { frame: this.raise(box), node: box.node };
+  }
+}
