@@ -2,11 +2,11 @@
 
 import random
 import re
-import shutil
 from dataclasses import replace
 
 import pytest
 
+from harness.browser import chromium
 from harness.flame_graph import FlameGraph
 from harness.processes import run
 
@@ -24,11 +24,8 @@ other;lex 20
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = shutil.which("chromium") or shutil.which("google-chrome")
-    if not chromium:
-        pytest.skip("needs chromium")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture(scope="module")

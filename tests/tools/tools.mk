@@ -1,4 +1,4 @@
 # Recipes find the tools that tests/setup installs.
 TOOLS := $(CURDIR)/build/tools
 export NODE_PATH := $(TOOLS)/node/node_modules
-export PATH := $(TOOLS)/venv/bin:$(NODE_PATH)/.bin:$(PATH)
+export PATH := $(TOOLS)/bin:$(TOOLS)/venv/bin:$(NODE_PATH)/.bin:$(PATH)
