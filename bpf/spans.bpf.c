@@ -50,9 +50,10 @@ static __always_inline __u64 read_text(char *to, __u32 room, __u64 address)
 		bpf_copy_from_user(to, 1, (void *)(address + room - 1));
 		size = bpf_probe_read_user_str(to, room, (void *)address);
 	}
-	OPAQUE(size);
-	if (size > 0 && size <= room)
-		return size;
+	__u64 length = size - 1;
+	OPAQUE(length);
+	if (length < room)
+		return length + 1;
 	*to = '\0';
 	return 1;
 }

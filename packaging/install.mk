@@ -2,6 +2,7 @@
 BINDIR ?= $(PREFIX)/bin
 # flamed looks for flamed-net here, from its own folder.
 LIBEXECDIR = $(dir $(BINDIR:/=))libexec/flamed
+INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
 DOCDIR ?= $(DATADIR)/doc/flamed
@@ -24,6 +25,7 @@ install: install-program install-service
 install-program: all man
 	install -Dm755 $(BUILD)/flamed "$(DESTDIR)$(BINDIR)/flamed"
 	install -Dm755 $(BUILD)/flamed-net "$(DESTDIR)$(LIBEXECDIR)/flamed-net"
+	install -Dm644 include/flamed/signpost.h "$(DESTDIR)$(INCLUDEDIR)/flamed/signpost.h"
 	install -Dm644 $(BUILD)/man/flamed.1 "$(DESTDIR)$(MANDIR)/man1/flamed.1"
 	install -Dm644 $(BUILD)/man/flamed.conf.5 "$(DESTDIR)$(MANDIR)/man5/flamed.conf.5"
 	install -Dm644 packaging/completion/flamed.bash \
@@ -42,4 +44,4 @@ uninstall:
 		"$(DESTDIR)$(MANDIR)/man5/flamed.conf.5" "$(DESTDIR)$(ZSHDIR)/_flamed" \
 		"$(DESTDIR)$(DATADIR)/bash-completion/completions/flamed" \
 		"$(DESTDIR)$(UNITDIR)/flamed.service" "$(DESTDIR)$(SYSUSERSDIR)/flamed.conf"
-	rm -rf "$(DESTDIR)$(DOCDIR)" "$(DESTDIR)$(LIBEXECDIR)"
+	rm -rf "$(DESTDIR)$(DOCDIR)" "$(DESTDIR)$(LIBEXECDIR)" "$(DESTDIR)$(INCLUDEDIR)/flamed"

@@ -139,6 +139,17 @@ static int set_cpus(void *field, const char *value, struct error *error)
 	return r < 0 ? r : option_text(field, value, error);
 }
 
+static int add_signpost_units(void *field, const char *value, struct error *error)
+{
+	AUTO_FREE char *list = xstrdup(value);
+	if (!value[strspn(value, ", \t")])
+		return error_set(error, -EINVAL, "no unit is named");
+	for (char *rest = list, *unit; (unit = strsep(&rest, ", \t"));)
+		if (*unit)
+			selection_add(field, LABEL_UNIT, unit);
+	return 0;
+}
+
 static int add_debug_dir(void *target, const char *value, struct error *error)
 {
 	struct settings *settings = target;
@@ -180,6 +191,8 @@ const struct option_spec setting_specs[] = {
 	  FIELD(source_lines) },
 	{ "interpreter-frames", 0, NULL, "keep CPython's own frames between Python frames",
 	  option_flag, FIELD(interpreter_frames) },
+	{ "signposts", 0, "UNIT", "time this unit's signposts (repeatable)", add_signpost_units,
+	  FIELD(signpost_units) },
 	{ "debug-dir", 0, "DIR", "look here too for debug files (repeatable)", add_debug_dir, 0 },
 	{ "allow-unsafe-kernel", 0, NULL, "run on a kernel that sampling can lock up", option_flag,
 	  FIELD(allow_unsafe_kernel) },

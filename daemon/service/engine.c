@@ -6,6 +6,7 @@ int engine_new(sd_event *loop, const struct settings *settings, struct engine **
 	AUTO_FREE const char **debug_dirs = xcalloc(settings->debug_dirs.count + 1, sizeof(char *));
 	for (size_t i = 0; i < settings->debug_dirs.count; i++)
 		debug_dirs[i] = settings->debug_dirs.items[i];
+	struct probe_options probes = { .units = &settings->signpost_units };
 	struct pipeline_options options = {
 		.selection = settings->selection.terms.count ? &settings->selection : NULL,
 		.cpus = settings->cpus,
@@ -15,6 +16,7 @@ int engine_new(sd_event *loop, const struct settings *settings, struct engine **
 		.source_lines = settings->source_lines,
 		.interpreter_frames = settings->interpreter_frames,
 		.debug_dirs = debug_dirs,
+		.probes = settings->signpost_units.terms.count ? &probes : NULL,
 	};
 	struct engine engine = { .loop = loop, .users = 1 };
 	int r = pipeline_new(loop, &options, &engine.pipeline, error);

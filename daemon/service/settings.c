@@ -36,6 +36,7 @@ void settings_free(struct settings *settings)
 	if (!settings)
 		return;
 	selection_release(&settings->selection);
+	selection_release(&settings->signpost_units);
 	free(settings->debug_dirs.items);
 	config_lines_release(&settings->lines);
 	free(settings);
@@ -59,6 +60,15 @@ struct budget settings_budget(const struct settings *settings)
 	return budget;
 }
 
+static bool select_alike(const struct selection *a, const struct selection *b)
+{
+	bool alike = a->terms.count == b->terms.count;
+	for (size_t i = 0; alike && i < a->terms.count; i++)
+		alike = text_equal(a->terms.items[i].key, b->terms.items[i].key) &&
+			text_equal(a->terms.items[i].pattern, b->terms.items[i].pattern);
+	return alike;
+}
+
 bool settings_sample_alike(const struct settings *a, const struct settings *b)
 {
 	/* The rate at which it was made decides the size of its ring. */
@@ -67,13 +77,9 @@ bool settings_sample_alike(const struct settings *a, const struct settings *b)
 		     a->source_lines == b->source_lines &&
 		     a->interpreter_frames == b->interpreter_frames &&
 		     a->debug_dirs.count == b->debug_dirs.count &&
-		     a->selection.terms.count == b->selection.terms.count;
+		     select_alike(&a->selection, &b->selection) &&
+		     select_alike(&a->signpost_units, &b->signpost_units);
 	for (size_t i = 0; alike && i < a->debug_dirs.count; i++)
 		alike = text_equal(a->debug_dirs.items[i], b->debug_dirs.items[i]);
-	for (size_t i = 0; alike && i < a->selection.terms.count; i++)
-		alike = text_equal(a->selection.terms.items[i].key,
-				   b->selection.terms.items[i].key) &&
-			text_equal(a->selection.terms.items[i].pattern,
-				   b->selection.terms.items[i].pattern);
 	return alike;
 }

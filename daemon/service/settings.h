@@ -19,6 +19,7 @@ struct settings {
 	struct history_limits limits;
 
 	struct selection selection;
+	struct selection signpost_units;
 	const char *cpus;
 	bool source_lines, interpreter_frames, allow_unsafe_kernel;
 	VECTOR(const char *) debug_dirs;

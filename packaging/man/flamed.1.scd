@@ -339,6 +339,11 @@ A repeated option means "or", and different options mean "and".
 *--cpus* _LIST_
 	As in 0-3,8. The default is all but isolated and nohz_full CPUs.
 
+*--span-of* _[LIB:]FUNCTION_
+	Count and time the calls of a native function, named as the flame graph shows
+	it. _LIB_ is the name or the path of the file that holds it. Repeatable. A
+	function that cannot be followed safely is refused. Signposts need no option.
+
 *--no-inline*
 	Do not read DWARF: no inlined frames, and no lines for native code.
 

@@ -81,6 +81,10 @@ A _TIME_ is 500ms, 10s, 5m, 2h or 7d. A _SIZE_ is 500M, 1G or 1 GiB.
 *interpreter-frames* = _yes|no_
 	Keep CPython's own frames between Python frames. The default is no.
 
+*signposts* = _UNIT_
+	Time the signposts in this unit's programs, and keep the spans in the history.
+	Repeatable, or a list; globs are allowed. The default is none.
+
 *debug-dir* = _DIR_
 	Look here for debug files, before /usr/lib/debug. Repeatable.
 

@@ -1,0 +1,1 @@
+../../../include/flamed/signpost.h
