@@ -122,7 +122,7 @@ static __always_inline void take_usage(struct usage_record *usage, struct sample
 					      bpf_ktime_get_ns() };
 	who->pid = pid;
 	read_comm(who->comm, task->group_leader);
-	who->process_key = process_key(task, who);
+	who->process_key = process_key(task, who->comm);
 	*usage = (struct usage_record){
 		.header = who->header,
 		.identity = process_identity(task->group_leader),
