@@ -57,8 +57,8 @@ static int watch_named_processes(struct record *record, struct error *error)
 
 static int prepare_command(struct record *record, bool stdout_is_taken, struct error *error)
 {
-	struct span_options *spans = &record->sampling.spans;
-	int r = span_options_prepare_command(spans, record->command, error);
+	struct span_setup *spans = &record->sampling.spans;
+	int r = span_setup_prepare_command(spans, record->command, error);
 	if (r == 0)
 		r = child_prepare(&record->child, record->command, stdout_is_taken, error);
 	if (r < 0)

@@ -72,7 +72,7 @@ void recorder_options_release(struct recorder_options *options)
 {
 	selection_release(&options->selection);
 	word_list_release(&options->debug_dirs);
-	span_options_release(&options->spans);
+	span_setup_release(&options->spans);
 }
 
 static void on_window(struct profile *window, bool last, void *context)
@@ -105,7 +105,7 @@ int recorder_start(struct recorder *recorder, sd_event *loop,
 		vector_push(&debug_dirs, *directory);
 	vector_push(&debug_dirs, NULL);
 
-	struct probe_options probes = span_options_for_probes(&options->spans);
+	struct probe_options probes = span_setup_for_probes(&options->spans);
 	struct pipeline_options pipeline = {
 		.probes = &probes,
 		.event = options->event,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "cli/span_options.h"
+#include "cli/span_setup.h"
 #include "pipeline/pipeline.h"
 
 #define RECORD_HZ 997
@@ -14,7 +14,7 @@ struct recorder_options {
 	const char *cpus;
 	bool no_inline, interpreter_frames, allow_unsafe_kernel;
 	struct word_list debug_dirs;
-	struct span_options spans;
+	struct span_setup spans;
 };
 void recorder_options_release(struct recorder_options *options);
 

@@ -81,7 +81,7 @@ static void spell_command(const struct recorder_options *options, const char *se
 		buffer_printf(words, "--where=%s=%s%c", term->key, term->pattern, 0);
 	vector_for_each (directory, &options->debug_dirs)
 		buffer_printf(words, "--debug-dir=%s%c", *directory, 0);
-	span_options_spell(&options->spans, words);
+	span_setup_spell(&options->spans, words);
 	if (options->cpus)
 		buffer_printf(words, "--cpus=%s%c", options->cpus, 0);
 	if (options->no_inline)

@@ -1,4 +1,4 @@
-#include "cli/span_options.h"
+#include "cli/span_setup.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -31,7 +31,7 @@ static void release_list(struct word_list *list)
 	word_list_release(list);
 }
 
-void span_options_release(struct span_options *options)
+void span_setup_release(struct span_setup *options)
 {
 	release_list(&options->functions);
 	release_list(&options->expected_files);
@@ -39,7 +39,7 @@ void span_options_release(struct span_options *options)
 
 int option_span_of(void *field, const char *value, struct error *error)
 {
-	struct span_options *options = field;
+	struct span_setup *options = field;
 	AUTO(span_function) function;
 	int r = span_function_parse(value, &function, error);
 	if (r < 0)
@@ -54,8 +54,8 @@ int option_span_of(void *field, const char *value, struct error *error)
 	return 0;
 }
 
-int span_options_prepare_command(struct span_options *options, char *const *command,
-				 struct error *error)
+int span_setup_prepare_command(struct span_setup *options, char *const *command,
+			       struct error *error)
 {
 	uint64_t random;
 	if (getrandom(&random, sizeof(random), GRND_INSECURE) < 0)
@@ -80,7 +80,7 @@ static int set_token(void *field, const char *value, struct error *error)
 	return 0;
 }
 
-#define FIELD(name) offsetof(struct span_options, name)
+#define FIELD(name) offsetof(struct span_setup, name)
 const struct option_spec span_command_specs[] = {
 	{ "command-pid", 0, "PID", "it has yet to start", option_count, FIELD(command_pid) },
 	{ "knock", 0, "TOKEN", "where its signposts wait", set_token, FIELD(knock_token) },
@@ -88,7 +88,7 @@ const struct option_spec span_command_specs[] = {
 	{},
 };
 
-void span_options_spell(const struct span_options *options, struct buffer *words)
+void span_setup_spell(const struct span_setup *options, struct buffer *words)
 {
 	vector_for_each (function, &options->functions)
 		buffer_printf(words, "--span-of=%s%c", *function, 0);
@@ -99,7 +99,7 @@ void span_options_spell(const struct span_options *options, struct buffer *words
 			      options->knock_token, 0);
 }
 
-struct probe_options span_options_for_probes(const struct span_options *options)
+struct probe_options span_setup_for_probes(const struct span_setup *options)
 {
 	return (struct probe_options){
 		.functions = options->functions.items,
