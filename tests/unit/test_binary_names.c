@@ -131,7 +131,8 @@ START_TEST(stubs_of_indirect_functions_are_named)
 	struct code_names names;
 	bool found = false;
 
-	for (uint64_t at = 0; at < table->sh_size; at += 16) {
+	/* The head of the table takes one or two entries. */
+	for (uint64_t at = 32; at < table->sh_size; at += 16) {
 		binary_names(binary, table->sh_addr + at + 5, false, &names);
 		ck_assert_uint_eq(names.function_start, table->sh_addr + at);
 		found |= names.frames[0].name && text_equal(names.frames[0].name, "strlen@plt");

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <signal.h>
 #include <sys/ucontext.h>
 
 #include "base/cleanup.h"

@@ -14,8 +14,10 @@ from pathlib import Path
 CACHE = Path(__file__).resolve().parents[2] / "build/tools/vm"
 SERIES = ["6.1", "6.12"]
 FLAVOURS = ["cloud-amd64", "cloud-arm64", "arm64-16k"]
-# With pointer authentication, by an algorithm that is quick to emulate.
-ARM64_MACHINE = ["qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on,sve=off,sme=off"]
+X86_MACHINE = ["qemu-system-x86_64", "-accel", "tcg,thread=multi"]
+# Its clock counts instructions, 4 ns each. So a busy host costs it no samples, and a tick can land
+# on any instruction, not only after a jump.
+ARM64_MACHINE = ["qemu-system-aarch64", "-M", "virt", "-accel", "tcg", "-icount", "shift=2"]
 
 
 class Unavailable(Exception):
@@ -89,8 +91,8 @@ class Kernel:
     def qemu(self, *arguments: str, cpus: int, memory: str) -> list[str]:
         """The start of a command that boots it with these arguments and no devices at all."""
         return [
-            *(ARM64_MACHINE if self.is_arm64 else ["qemu-system-x86_64"]),
-            *["-accel", "tcg,thread=multi", "-smp", str(cpus), "-m", memory],
+            *(ARM64_MACHINE if self.is_arm64 else X86_MACHINE),
+            *["-smp", str(cpus), "-m", memory],
             *["-nic", "none", "-nodefaults", "-display", "none", "-no-reboot"],
             *["-kernel", str(self.root / f"boot/vmlinuz-{self.release}")],
             # On a loaded host, the check that timer interrupts arrive can panic the guest.
@@ -111,7 +113,7 @@ def get_kernel(series: str, flavour: str = FLAVOURS[0]) -> Kernel:
     if platform.machine() != "x86_64":
         raise Unavailable("needs an x86-64 host")
     architecture = "arm64" if "arm64" in flavour else "amd64"
-    emulator = ARM64_MACHINE[0] if architecture == "arm64" else "qemu-system-x86_64"
+    emulator = (ARM64_MACHINE if architecture == "arm64" else X86_MACHINE)[0]
     need_tools("apt-get", "depmod", emulator)
     release = newest_release(series, flavour, architecture)
 

@@ -17,7 +17,7 @@ static FRAME void leaf(void)
 static FRAME void handler(int number)
 {
 	(void)number;
-	while (cpu_seconds() < seconds)
+	for (double end = cpu_seconds() + seconds; cpu_seconds() < end;)
 		leaf();
 }
 
