@@ -58,6 +58,9 @@ static int read_config(const struct invocation *call, const struct push_settings
 	const struct option_group groups[] = { SETTING_GROUPS(settings), {} };
 	int r = settings_file_apply("push", call->config, PUSH_CONFIG_FILE, groups,
 				    &settings->lines, error);
+	/* So that a run by hand finds the service's cursor. */
+	if (!call->config && !settings->state_dir)
+		settings->state_dir = PUSH_STATE_DIR;
 	if (flagged->destination.protocol) {
 		free(settings->destination.url);
 		settings->destination = (struct push_destination){};
@@ -73,6 +76,17 @@ static char *daemons_output_dir(void)
 			if (text_equal(lines.items[i].key, "output-dir"))
 				return xstrdup(lines.items[i].value);
 	return xstrdup(DEFAULT_OUTPUT_DIR);
+}
+
+/* The daemon's own directory has one cursor, whether or not --from names it. */
+static char *choose_history(struct push_settings *settings)
+{
+	AUTO_FREE char *daemons = daemons_output_dir();
+	AUTO_FREE char *real = realpath(daemons, NULL);
+	AUTO_FREE char *named = settings->from ? realpath(settings->from, NULL) : NULL;
+	if (real && named && text_equal(real, named))
+		settings->from = NULL;
+	return settings->from ? xstrdup(settings->from) : TAKE(daemons);
 }
 
 static void print_status(const struct push_state *state, const struct push_settings *settings,
@@ -171,7 +185,7 @@ static int run(int argc, char **argv)
 
 	/* A core file would hold the secrets. */
 	setrlimit(RLIMIT_CORE, &(struct rlimit){});
-	AUTO_FREE char *output_dir = settings.from ? xstrdup(settings.from) : daemons_output_dir();
+	AUTO_FREE char *output_dir = choose_history(&settings);
 	int r = call.status ? show_status(&settings, output_dir, call.json, &error)
 			    : check_files(&settings, output_dir, &error);
 	if (r < 0) {

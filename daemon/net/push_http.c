@@ -89,6 +89,14 @@ static int on_connected(void *context, const char *to, const char *from, int to_
 	return CURL_PREREQFUNC_OK;
 }
 
+/* libcurl takes a % in a proxy's credentials for an escape. */
+static void set_escaped(CURL *handle, CURLoption option, const char *text)
+{
+	char *escaped = curl_easy_escape(handle, text, 0);
+	curl_easy_setopt(handle, option, escaped);
+	curl_free(escaped);
+}
+
 static void set_access(const struct session *session, CURL *handle)
 {
 	const struct push_settings *settings = session->settings;
@@ -103,8 +111,8 @@ static void set_access(const struct session *session, CURL *handle)
 	}
 	curl_easy_setopt(handle, CURLOPT_PROXY, settings->proxy);
 	if (session->secrets.proxy_user) {
-		curl_easy_setopt(handle, CURLOPT_PROXYUSERNAME, session->secrets.proxy_user);
-		curl_easy_setopt(handle, CURLOPT_PROXYPASSWORD, session->secrets.proxy_password);
+		set_escaped(handle, CURLOPT_PROXYUSERNAME, session->secrets.proxy_user);
+		set_escaped(handle, CURLOPT_PROXYPASSWORD, session->secrets.proxy_password);
 	}
 }
 

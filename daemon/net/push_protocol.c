@@ -140,6 +140,14 @@ static size_t encode_otlp(struct profile *profile, const struct envelope *envelo
 	return request.count;
 }
 
+/* Pyroscope says 500, in these words, while it starts or stops and when it limits the rate. */
+static bool is_passing_fault_of_pyroscope(long status, struct cursor reason)
+{
+	static const char words[] = "failed to make a GRPC request";
+	return status == 500 && reason.left >= strlen(words) &&
+	       memcmp(reason.next, words, strlen(words)) == 0;
+}
+
 static enum verdict judge_otlp(long status, struct cursor *reason)
 {
 	if (status / 100 == 2)
@@ -150,7 +158,8 @@ static enum verdict judge_otlp(long status, struct cursor *reason)
 
 	if (blames_profile(status))
 		return VERDICT_REFUSED;
-	if (status == 429 || (status >= 502 && status <= 504))
+	if (status == 429 || (status >= 502 && status <= 504) ||
+	    is_passing_fault_of_pyroscope(status, *reason))
 		return VERDICT_LATER;
 	/* Neither of these comes from an OTLP receiver. */
 	if (status / 100 == 3 || status == 407)

@@ -8,8 +8,8 @@
 
 /*
  * Keeps the rows with `step` samples or more, and of the rest a whole stack for every `step`
- * samples, in the order of the call tree. So every node of the tree is off by at most `step`,
- * rounded up, and is right on average over `chance`, which is in [0, 1).
+ * samples, in the order of the call tree. So every node of the tree is off by under two steps,
+ * and is right on average over `chance`, which is in [0, 1).
  *
  * Totals stay exact for each series, comm and outermost marker. But a comm with under a sixteenth
  * of a step is not worth a stack and becomes `comm;[rare]`, or under a 256th just `[rare]`.

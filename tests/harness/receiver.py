@@ -138,7 +138,7 @@ class Push:
     def start(self, *options: Word, **environment: Word) -> Process:
         return Process(*self.command, *options, env=NO_PROXY | environment)
 
-    def once(self, *options: Word, status: int = 0) -> str:
+    def once(self, *options: Word, status: int | None = 0) -> str:
         """Sends what is unsent, and returns the messages."""
         return self.start("--once", *options).finish(status).stderr
 

@@ -9,3 +9,5 @@ $(BUILD)/write-history: tests/system/write_history.c $(BUILD)/libflamed.a
 trial-pyroscope: all
 	FLAMED=$(abspath $(BUILD)/flamed) FLAMED_OUTAGE_SECONDS=$(or $(OUTAGE),300) \
 		$(PYTHON) -m pytest -s tests/system/test_push_pyroscope.py
+
+bench-push: $(BUILD)/simulate-history
