@@ -9,7 +9,7 @@ deb: all man
 	rm -rf $(DEB_STAGE)
 	mkdir -p $(DEB_STAGE)
 	cp -R packaging/debian $(DEB_STAGE)/
-	$(PRINT_UNIT) > $(DEB_STAGE)/debian/flamed.service
+	$(call INSTALL_UNITS,$(DEB_STAGE)/debian,flamed.)
 	cp packaging/systemd/flamed.sysusers $(DEB_STAGE)/debian/
 	cat LICENSE packaging/debian/copyright.extra > $(DEB_STAGE)/debian/copyright
 	printf 'flamed (%s) unstable; urgency=medium\n\n  * %s\n\n -- %s  %s\n' $(VERSION) \

@@ -11,7 +11,11 @@ UNITDIR ?= $(PREFIX)/lib/systemd/system
 SYSUSERSDIR ?= $(PREFIX)/lib/sysusers.d
 
 MAN_PAGES := $(patsubst packaging/%.scd,$(BUILD)/%,$(wildcard packaging/man/*.scd))
-PRINT_UNIT = sed 's|@BINDIR@|$(BINDIR)|' packaging/systemd/flamed.service.in
+UNITS := flamed.service flamed-push.service flamed-serve.service
+# $(call INSTALL_UNITS,DIRECTORY,PREFIX): all but flamed.service get the prefix.
+INSTALL_UNITS = set -e; for unit in $(UNITS); do \
+	sed 's|@BINDIR@|$(BINDIR)|' packaging/systemd/$$unit.in | \
+	install -Dm644 /dev/stdin "$(1)/$$(echo $$unit | sed 's/^flamed-/$(2)&/')"; done
 
 .PHONY: man install install-program install-service uninstall
 man: $(MAN_PAGES)
@@ -31,17 +35,17 @@ install-program: all man
 	install -Dm644 packaging/completion/flamed.bash \
 		"$(DESTDIR)$(DATADIR)/bash-completion/completions/flamed"
 	install -Dm644 packaging/completion/flamed.zsh "$(DESTDIR)$(ZSHDIR)/_flamed"
-	install -Dm644 packaging/flamed.conf "$(DESTDIR)$(DOCDIR)/examples/flamed.conf"
+	install -Dm644 -t "$(DESTDIR)$(DOCDIR)/examples" $(wildcard packaging/*.conf)
 	install -Dm644 -t "$(DESTDIR)$(DOCDIR)/docs" $(wildcard docs/*.*)
 	install -m644 $(wildcard README.md) LICENSE "$(DESTDIR)$(DOCDIR)"
 
 install-service:
-	$(PRINT_UNIT) | install -Dm644 /dev/stdin "$(DESTDIR)$(UNITDIR)/flamed.service"
+	$(call INSTALL_UNITS,$(DESTDIR)$(UNITDIR))
 	install -Dm644 packaging/systemd/flamed.sysusers "$(DESTDIR)$(SYSUSERSDIR)/flamed.conf"
 
 uninstall:
 	rm -f "$(DESTDIR)$(BINDIR)/flamed" "$(DESTDIR)$(MANDIR)/man1/flamed.1" \
 		"$(DESTDIR)$(MANDIR)/man5/flamed.conf.5" "$(DESTDIR)$(ZSHDIR)/_flamed" \
 		"$(DESTDIR)$(DATADIR)/bash-completion/completions/flamed" \
-		"$(DESTDIR)$(UNITDIR)/flamed.service" "$(DESTDIR)$(SYSUSERSDIR)/flamed.conf"
+		$(UNITS:%="$(DESTDIR)$(UNITDIR)/%") "$(DESTDIR)$(SYSUSERSDIR)/flamed.conf"
 	rm -rf "$(DESTDIR)$(DOCDIR)" "$(DESTDIR)$(LIBEXECDIR)" "$(DESTDIR)$(INCLUDEDIR)/flamed"

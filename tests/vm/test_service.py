@@ -1,6 +1,7 @@
 """The package and its service, as an operator meets them."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -11,10 +12,21 @@ from harness.stacks import Stacks
 from vm.guest import Guest
 
 WORK_STACK = "api;_start;...;main;*send;...;do_syscall_64_[k];...;udp_sendmsg_[k];..."
+NETWORK_UNITS = ["flamed-push", "flamed-serve"]
 
 
-def show(guest: Guest, name: str) -> str:
-    return guest.output(f"systemctl show --value --property={name} flamed")
+def show(guest: Guest, name: str, unit: str = "flamed") -> str:
+    return guest.output(f"systemctl show --value --property={name} {unit}")
+
+
+def served(guest: Guest, path: str) -> str:
+    return guest.output(f"""
+        exec 3</etc/flamed/serve.token
+        bash -c 'exec 4<>/dev/tcp/127.0.0.1/7460
+            printf "GET {path} HTTP/1.0\\r\\nHost: localhost:7460\\r\\n" >&4
+            printf "Authorization: Bearer %s\\r\\n\\r\\n" "$(cat <&3)" >&4
+            tr -cd "[:print:]\\n" <&4'
+    """)
 
 
 def snapshot(guest: Guest, unit: str, user: str = "root") -> Stacks:
@@ -110,6 +122,38 @@ def test_restarting_keeps_the_open_interval(installed):
     assert snapshot(installed, "before-restart.service").total == samples
 
 
+def test_push_and_serve_are_off_until_configured_and_then_confined(installed):
+    for unit in NETWORK_UNITS:
+        assert show(installed, "UnitFileState", unit) == "disabled"
+        assert show(installed, "ActiveState", unit) == "inactive"
+        installed.run(f"systemctl start {unit}", status=1)
+    installed.wait_until("journalctl --unit=flamed-push | grep 'no destination'")
+
+    installed.put(Path(__file__).with_name("receiver.py"), "/opt/receiver.py")
+    installed.run("""
+        systemd-run --unit=receiver python3 /opt/receiver.py
+        echo for-push | install -o flamed-push -m 400 /dev/stdin /etc/flamed/push.token
+        head -c 24 /dev/urandom | base64 |
+            install -o flamed-serve -m 400 /dev/stdin /etc/flamed/serve.token
+        sed -i -e 's|^#pyroscope.*|pyroscope = http://127.0.0.1:4040|' -e 's/^#token/token/' \\
+            /etc/flamed/push.conf
+        systemctl restart flamed
+    """)
+    installed.wait_until("bash -c ': </dev/tcp/127.0.0.1/4040'")
+    installed.run("""
+        flamed push --once --max-age 2m
+        systemctl enable flamed-push flamed-serve
+        systemctl restart flamed-push flamed-serve
+        systemd-analyze security --threshold=20 flamed-push flamed-serve
+        rm /tmp/authorization
+        systemctl restart flamed
+    """)
+    installed.wait_until("grep -x 'Bearer for-push' /tmp/authorization")
+    assert json.loads(installed.output("flamed push --status --json"))["running"]
+    assert re.search(r"^flamed_push_running\S+ 1$", served(installed, "/metrics"), re.MULTILINE)
+    assert " 200 " in served(installed, "/debug/pprof/profile?seconds=1").splitlines()[0]
+
+
 def test_upgrading_keeps_history_and_settings(installed, package, tmp_path):
     run("dpkg-deb", "--raw-extract", package, tmp_path / "newer")
     run("sed", "-i", "/^Version:/s/$/+next/", tmp_path / "newer/DEBIAN/control")
@@ -117,17 +161,19 @@ def test_upgrading_keeps_history_and_settings(installed, package, tmp_path):
     installed.put(tmp_path / "newer.deb", "/opt/newer.deb")
 
     pid, samples = show(installed, "MainPID"), work_in(installed, "before-upgrade.service")
+    states = [show(installed, "ActiveState", unit) for unit in NETWORK_UNITS]
     installed.run("echo 'frequency = 97' >>/etc/flamed/flamed.conf; dpkg --install /opt/newer.deb")
     assert installed.output("dpkg-query --show flamed").endswith("+next")
     assert show(installed, "MainPID") not in (pid, "0")
     assert snapshot(installed, "before-upgrade.service").total == samples
     assert frequency(installed) == 97
+    assert [show(installed, "ActiveState", unit) for unit in NETWORK_UNITS] == states
 
 
 def test_removing_keeps_the_history_and_purging_leaves_nothing(installed):
     installed.run("dpkg --remove flamed")
     assert show(installed, "ActiveState") == "inactive"
-    installed.run("pgrep --uid flamed", status=1)
+    installed.run("pgrep --uid flamed,flamed-push,flamed-serve", status=1)
     assert installed.output("ls /var/lib/flamed/history")
 
     installed.run("dpkg --purge flamed")
