@@ -12,3 +12,9 @@ static inline uint64_t cap_within(uint64_t max_memory, uint64_t cap)
 	return max_memory && max_memory < DEFAULT_MAX_MEMORY ? cap * max_memory / DEFAULT_MAX_MEMORY
 							     : cap;
 }
+
+/* Between two savings. The rest is for the caches, and the copies that saving and exports make. */
+static inline uint64_t new_stacks_within(uint64_t max_memory)
+{
+	return max_memory / 12;
+}

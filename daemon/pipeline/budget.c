@@ -13,7 +13,7 @@ static uint64_t profile_bytes(const struct pipeline *pipeline)
 		if (!recording || !recording->options.budgeted)
 			continue;
 		for (const struct window *each = recording->oldest; each; each = each->next)
-			bytes += profile_memory(each->profile);
+			bytes += window_wanted_bytes(each);
 	}
 	return bytes;
 }

@@ -1,6 +1,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "base/memory_budget.h"
 #include "pipeline/parts.h"
 
 _Static_assert(RECORDINGS_MAX == RECORDING_SLOTS, "each recording needs a slot in BPF");
@@ -20,8 +21,9 @@ static struct window *new_window(struct recording *recording)
 					   sampler_event(recording->pipeline->sources.sampler),
 					   recording->period_ns, recording->options.sample_times);
 	/* The governor needs a second or two to act. */
-	window->budget_bytes =
-		recording->options.budgeted ? recording->pipeline->max_memory / 8 : 0;
+	window->budget_bytes = recording->options.budgeted
+				       ? new_stacks_within(recording->pipeline->max_memory)
+				       : 0;
 	return window;
 }
 
@@ -229,7 +231,7 @@ static bool deliver_oldest(struct recording *recording)
 		return false;
 
 	struct recording_options options = recording->options;
-	pipeline->budgeted_bytes += options.budgeted ? profile_memory(window->profile) : 0;
+	pipeline->budgeted_bytes += options.budgeted ? window_wanted_bytes(window) : 0;
 	struct profile *profile = window_take_profile(window);
 	bool last = !window->next;
 	recording->oldest = window->next;

@@ -203,9 +203,9 @@ bool stack_finish(struct stack_builder *builder, struct sample *sample, bool now
 					      window_state_label(window, head), window->profile,
 					      window->serial, &labels))
 		return true;
-	if (window_leaves_out(window, head))
-		stackless_add(&window->stackless, labels, head->weight);
-	else if (window_has_room(window))
+	if (window_leave_out(window, labels, head))
+		return true;
+	if (window_has_room(window))
 		add_row(builder, sample, labels);
 	else
 		window_add_lost(window, labels, "profile_full", head->weight);

@@ -160,10 +160,22 @@ void window_count_cut(struct window *window, const struct sample_record *sample,
 		count(window, COUNTER_TRUNCATED_IN, binary, sample->weight);
 }
 
-bool window_leaves_out(const struct window *window, const struct sample_record *sample)
+bool window_leave_out(struct window *window, uint32_t labels, const struct sample_record *sample)
 {
-	return sample->end == STACK_LEFT_OUT ||
-	       (window->budget_bytes && profile_memory(window->profile) > window->budget_bytes);
+	if (sample->end != STACK_LEFT_OUT) {
+		if (!window->budget_bytes || profile_memory(window->profile) < window->budget_bytes)
+			return false;
+		window->refused_bytes +=
+			sizeof(struct profile_row) +
+			(sample->frame_count + sample->kernel_count) * sizeof(uint32_t);
+	}
+	stackless_add(&window->stackless, labels, sample->weight);
+	return true;
+}
+
+size_t window_wanted_bytes(const struct window *window)
+{
+	return profile_memory(window->profile) + window->refused_bytes;
 }
 
 void window_settle_stackless(struct window *window)

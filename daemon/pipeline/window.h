@@ -26,6 +26,7 @@ struct window {
 	struct late_jit late_jit;
 	struct stackless stackless;
 	size_t budget_bytes; /* a profile this large takes no more stacks; 0 for no budget */
+	size_t refused_bytes;
 };
 
 struct window *window_new(uint64_t serial, enum sampled_event event, uint64_t period_ns,
@@ -55,8 +56,10 @@ void window_add_reading(struct window *window, const char *metric, uint64_t star
 void window_count_cut(struct window *window, const struct sample_record *sample,
 		      const char *binary);
 
-/* Whether the sample is only to be counted for its thread, for the budget's sake. */
-bool window_leaves_out(const struct window *window, const struct sample_record *sample);
+/* If the budget has no room for the sample's stack, counts it for its thread and returns true. */
+bool window_leave_out(struct window *window, uint32_t labels, const struct sample_record *sample);
+/* How large the profile would be, had it refused no stack. */
+size_t window_wanted_bytes(const struct window *window);
 /* Once it has all its samples, puts those that were only counted into rows. */
 void window_settle_stackless(struct window *window);
 

@@ -10,8 +10,6 @@
 /* Several times what the heaviest ordinary load costs: a net, and not a target. */
 #define AUTO_CPU_SHARE_AT_100_HZ 0.05
 #define AUTO_LEAST_CPUS 2
-/* The rest is for the caches, and for the copies that saving and exporting make. */
-#define NEW_STACKS_SHARE 0.125
 
 struct settings *settings_new(void)
 {
@@ -56,7 +54,7 @@ struct budget settings_budget(const struct settings *settings)
 	budget.rates[RESOURCE_CPU] =
 		settings->max_cpu_percent ? settings->max_cpu_percent / 100 : usual;
 	budget.rates[RESOURCE_MEMORY] =
-		NEW_STACKS_SHARE * (double)settings->limits.max_memory / saving_seconds;
+		(double)new_stacks_within(settings->limits.max_memory) / saving_seconds;
 	return budget;
 }
 
