@@ -52,9 +52,9 @@ def run_trial(trial: Trial, options: argparse.Namespace, home: Path) -> tuple[li
     """A row of the table, and what was missed."""
     program = compile_workload(home, trial.source, name="load")
     with contextlib.ExitStack() as stack:
-        ours, theirs = stack.enter_context(Account()), stack.enter_context(Account())
         quota = stack.enter_context(Limits(trial.quota_cpus or options.cpus))
         bounds = stack.enter_context(Limits(options.cpus, pids=6000))
+        ours = stack.enter_context(Account(quota.unified))
         namespace = stack.enter_context(Namespace(home))
         daemon = Daemon(
             *(namespace, home, "-F", trial.hz, "--interval", f"{options.interval}s"),
@@ -71,7 +71,7 @@ def run_trial(trial: Trial, options: argparse.Namespace, home: Path) -> tuple[li
             namespace.start(
                 *("timeout", options.seconds + 60 * bool(trial.mode), program),
                 *(options.seconds, trial.mode),
-                preexec_fn=lambda: (bounds.join(), theirs.join()),
+                preexec_fn=bounds.join,
             )
             for _ in range(1 if trial.mode else os.cpu_count() or 1)
         ]
@@ -87,7 +87,7 @@ def run_trial(trial: Trial, options: argparse.Namespace, home: Path) -> tuple[li
         causes = set(re.findall(r"overloaded \((\w+)\)", daemon.process.stderr))
         kept = stored(daemon.directory)
         ticks, accounted = kept.of("load").total, kept.total == taken
-        due = trial.hz * theirs.cpu_seconds()
+        due = trial.hz * bounds.cpu_seconds()
         total, most = ticks / due, (ticks + samples["skipped"]) / due
 
     percent = min(trial.max_cpu_percent, 100 * (trial.quota_cpus or 1000))

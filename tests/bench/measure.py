@@ -77,8 +77,8 @@ def _process_bytes(pid: int) -> int:
 class Account:
     """A cgroup without limits. It counts exactly what its programs and their descendants use."""
 
-    def __init__(self) -> None:
-        self._path = Path(tempfile.mkdtemp(prefix="flamed-bench-", dir=_cgroup_root()))
+    def __init__(self, parent: Path | None = None) -> None:
+        self._path = Path(tempfile.mkdtemp(prefix="flamed-bench-", dir=parent or _cgroup_root()))
 
     def __enter__(self) -> "Account":
         return self

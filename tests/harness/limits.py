@@ -11,12 +11,14 @@ from harness.processes import wait_until
 PERIOD_US = 100_000
 
 
+def _mounts() -> list[list[str]]:
+    return [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+
+
 def _parent(controller: str) -> tuple[Path, int]:
     """Where to make a cgroup with this controller, and that hierarchy's version."""
     own = [line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines()]
-    for _, where, kind, options, *_ in map(
-        str.split, Path("/proc/mounts").read_text().splitlines()
-    ):
+    for _, where, kind, options, *_ in _mounts():
         if kind == "cgroup" and controller in options.split(","):
             below = next(path for _, names, path in own if controller in names.split(","))
             return Path(where + below), 1
@@ -42,11 +44,19 @@ class Limits:
             undo.push(self)
             for controller, files in settings.items():
                 parent, version = _parent(controller)
-                if parent not in self._groups:
-                    self._groups[parent] = Path(tempfile.mkdtemp(prefix="flamed-", dir=parent))
                 name, value = files[version - 1]
-                (self._groups[parent] / name).write_text(str(value))
+                (self._group_in(parent) / name).write_text(str(value))
+            roots = [Path(fields[1]) for fields in _mounts() if fields[2] == "cgroup2"]
+            if not roots:
+                raise OSError("cgroup2 is not mounted")
+            # Cgroups made below this one are within the limits.
+            self.unified = self._group_in(roots[0])
             undo.pop_all()
+
+    def _group_in(self, parent: Path) -> Path:
+        if parent not in self._groups:
+            self._groups[parent] = Path(tempfile.mkdtemp(prefix="flamed-", dir=parent))
+        return self._groups[parent]
 
     def __enter__(self) -> "Limits":
         return self
@@ -60,9 +70,14 @@ class Limits:
         for pid in (group / "cgroup.procs").read_text().split():
             with contextlib.suppress(ProcessLookupError):
                 os.kill(int(pid), signal.SIGKILL)
-        with contextlib.suppress(OSError):
-            group.rmdir()
+        for each in [*filter(Path.is_dir, group.iterdir()), group]:
+            with contextlib.suppress(OSError):
+                each.rmdir()
         return not group.exists()
+
+    def cpu_seconds(self) -> float:
+        lines = (self.unified / "cpu.stat").read_text().splitlines()
+        return int(dict(map(str.split, lines))["usage_usec"]) / 1e6
 
     def join(self) -> None:
         """For the `preexec_fn` of a Process."""
