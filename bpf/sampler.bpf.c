@@ -14,6 +14,10 @@ int take_sample(struct bpf_perf_event_data *event)
 	__u64 cookie = bpf_get_attach_cookie(event);
 	__u64 skipped = note_tick(cookie, event->sample_period, now);
 
+	struct thinning_order thinning = shared.thinning[cookie % RECORDING_SLOTS];
+	if (thinning.stride > 1 && now / event->sample_period % thinning.stride)
+		return 0;
+
 	/* The idle task counts only while an interrupt borrows it. */
 	struct task_struct *task = bpf_get_current_task_btf();
 	if (!task->pid && (settings.pid_namespace || !arch_interrupted_interrupt(event, task)))
@@ -24,9 +28,10 @@ int take_sample(struct bpf_perf_event_data *event)
 		return 0;
 	if (skipped)
 		__sync_fetch_and_add(&shared.counts[cookie % RECORDING_SLOTS].skipped, skipped);
-	__u32 odds = shared.stackless_odds[cookie % RECORDING_SLOTS];
+	if (thinning.stride > 1)
+		scratch->sample.weight = thinning.stride;
 	/* By chance, since every nth tick could fall in step with the load. */
-	if (odds && bpf_get_prandom_u32() < odds)
+	if (thinning.stackless_odds && bpf_get_prandom_u32() < thinning.stackless_odds)
 		finish_stackless(scratch, task);
 	else
 		finish_interrupted(event, scratch, task);

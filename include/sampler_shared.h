@@ -49,11 +49,17 @@ struct wait_clock {
 	__u64 recording;
 };
 
+/* How a recording keeps to its budget. Zeroed, every tick gets a stack. */
+struct thinning_order {
+	__u32 stackless_odds; /* of 2^32, that a tick is only counted */
+	__u32 stride; /* above 1, only one tick in this many is looked at, and stands for all */
+};
+
 struct sampler_shared {
 	__u64 announced_processes[ANNOUNCED_SLOTS];
 	__u64 announced_files[ANNOUNCED_SLOTS];
 	struct recording_counts counts[RECORDING_SLOTS];
-	__u32 stackless_odds[RECORDING_SLOTS]; /* of 2^32, that a tick gets no stack */
+	struct thinning_order thinning[RECORDING_SLOTS];
 	__u64 woken_ns;
 	__u64 lost_entries; /* added to the map `lost` since it was last emptied */
 	__u64 fault_period_ns; /* about how often each CPU is to sample a page fault */

@@ -58,7 +58,7 @@ static void log_totals(const struct profile *profile, bool selected)
 	uint64_t estimated = profile_counted(profile, COUNTER_ESTIMATED);
 	if (estimated)
 		log_warning("under overload, %" PRIu64 " samples got no stack and were shared out "
-			    "among their threads' others; totals are exact",
+			    "among their threads' others",
 			    estimated);
 }
 

@@ -102,8 +102,9 @@ static void print_budget(const json_t *budget)
 		printf("; detail was reduced for %s in all", span(budget, "limited_seconds").text);
 	putchar('\n');
 	if (*text(budget, "limited_by"))
-		printf("%-11sby %s: %.1f %% of samples get a stack%s\n", "Limited",
-		       text(budget, "limited_by"), 100 * number(budget, "stack_share"),
+		printf("%-11sby %s: %.1f %% of samples get a stack, and totals are kept at %.0f Hz%s\n",
+		       "Limited", text(budget, "limited_by"), 100 * number(budget, "stack_share"),
+		       number(budget, "frequency"),
 		       json_is_true(json_object_get(budget, "exceeded"))
 			       ? ", and even that is over budget"
 			       : "");

@@ -1,9 +1,13 @@
 /* Measures what the pipeline spends, and passes the governor's decision on to BPF. */
+#include <math.h>
+
 #include "base/clock.h"
 #include "pipeline/parts.h"
 
 /* The regular drain comes about once a second, or more often. */
 #define STEP_NS (900 * NS_PER_MS)
+/* What BPF spends on any tick, idle ones included, which no sample's own timing shows. */
+#define TICK_SECONDS 0.5e-6
 
 static uint64_t profile_bytes(const struct pipeline *pipeline)
 {
@@ -57,11 +61,22 @@ static double budgeted_part(const struct pipeline *pipeline)
 	return budgeted_hz ? budgeted_hz / all_hz : 0;
 }
 
+static double ticks_a_second(const struct pipeline *pipeline)
+{
+	double ticks = 0;
+	for (unsigned slot = 0; slot < RECORDING_SLOTS; slot++) {
+		const struct recording *recording = pipeline->recordings[slot];
+		if (recording && recording->options.budgeted)
+			ticks += (double)recording->options.hz * recording->cpu_count;
+	}
+	return ticks;
+}
+
 static void tell_of_change(const struct budget_state *old, const struct budget_state *state)
 {
 	if (state->limited_by && !old->limited_by)
 		log_warning("overloaded (%s): fewer samples get a stack. "
-			    "Totals by process stay exact.",
+			    "Totals by process stay right.",
 			    state->limited_by);
 	if (state->exceeded && !old->exceeded)
 		log_limited(LOG_LEVEL_WARNING, "over budget with next to no stacks taken. "
@@ -74,9 +89,12 @@ void budget_apply(const struct recording *recording)
 {
 	const struct pipeline *pipeline = recording->pipeline;
 	double share = recording->options.budgeted ? pipeline->governor.state.stack_share : 1;
-	__atomic_store_n(&sampler_shared(pipeline->sources.sampler)
-				  ->stackless_odds[recording->id % RECORDING_SLOTS],
-			 (uint32_t)((1 - share) * UINT32_MAX), __ATOMIC_RELAXED);
+	unsigned stride = tick_stride(share);
+	volatile struct thinning_order *order =
+		&sampler_shared(pipeline->sources.sampler)
+			 ->thinning[recording->id % RECORDING_SLOTS];
+	order->stackless_odds = (uint32_t)(fmax(0, 1 - share * stride) * UINT32_MAX);
+	order->stride = stride;
 }
 
 void budget_review(struct pipeline *pipeline)
@@ -96,6 +114,8 @@ void budget_review(struct pipeline *pipeline)
 		.spent[RESOURCE_MEMORY] = (double)(grown),
 		.fell_behind = now.overflows != before.overflows,
 	};
+
+	usage.spent[RESOURCE_CPU] += usage.seconds * ticks_a_second(pipeline) * TICK_SECONDS;
 
 	struct budget_state old = pipeline->governor.state;
 	governor_step(&pipeline->governor, &usage);

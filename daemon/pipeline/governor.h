@@ -7,7 +7,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define LEAST_STACK_SHARE (1.0 / 256)
+#define LEAST_STACK_SHARE (1.0 / 512)
+
+/* Where even counting every tick costs too much, the rate falls: one tick in this many counts. */
+static inline unsigned tick_stride(double stack_share)
+{
+	return stack_share < 1.0 / 16 ? (unsigned)(1 / (16 * stack_share)) : 1;
+}
 
 enum resource {
 	RESOURCE_CPU, /* seconds */

@@ -56,7 +56,7 @@ DEFINE_AUTO_PTR(pipeline);
 
 struct recording_options {
 	unsigned hz;
-	bool budgeted; /* see pipeline_set_budget(); only for EVENT_CPU */
+	bool budgeted; /* see pipeline_set_budget(); needs EVENT_CPU and max_memory */
 	bool sample_times; /* give rows their time, rather than one row for equal samples */
 	/*
 	 * Called from the event loop once for each cut and for the stop, in order, as soon as the

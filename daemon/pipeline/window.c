@@ -162,13 +162,19 @@ void window_count_cut(struct window *window, const struct sample_record *sample,
 
 bool window_leave_out(struct window *window, uint32_t labels, const struct sample_record *sample)
 {
-	if (sample->end != STACK_LEFT_OUT) {
-		if (!window->budget_bytes || profile_memory(window->profile) < window->budget_bytes)
-			return false;
+	if (!window->budget_bytes)
+		return false;
+	bool has_stack = sample->end != STACK_LEFT_OUT;
+	if (has_stack && profile_memory(window->profile) < window->budget_bytes) {
+		/* It also stands for the ticks that a lower rate passed over. */
+		if (sample->weight > 1)
+			profile_count(window->profile, COUNTER_ESTIMATED, sample->weight - 1);
+		return false;
+	}
+	if (has_stack)
 		window->refused_bytes +=
 			sizeof(struct profile_row) +
 			(sample->frame_count + sample->kernel_count) * sizeof(uint32_t);
-	}
 	stackless_add(&window->stackless, labels, sample->weight);
 	return true;
 }

@@ -87,6 +87,8 @@ static void describe_budget(json_t *object, const struct daemon *daemon)
 		 100 * settings_budget(daemon->settings).rates[RESOURCE_CPU]);
 	set_count(object, "max_memory_bytes", daemon->settings->limits.max_memory);
 	set_real(object, "stack_share", state.stack_share);
+	set_real(object, "frequency",
+		 (double)daemon->settings->hz / tick_stride(state.stack_share));
 	set_problem(object, "limited_by", state.limited_by);
 	set_real(object, "limited_seconds", state.limited_seconds);
 	json_object_set_new(object, "exceeded", json_boolean(state.exceeded));

@@ -58,7 +58,7 @@ A _TIME_ is 500ms, 10s, 5m, 2h or 7d. A _SIZE_ is 500M, 1G or 1 GiB.
 
 *max-cpu* = _PERCENT_|auto
 	The share of one CPU that sampling and saving may use, as in 2%. Past it,
-	fewer samples get a stack; totals by process stay exact. The default, auto,
+	fewer samples get a stack; totals by process stay right. The default, auto,
 	is 5% for each CPU and each 100 Hz, and at least 10%.
 
 *max-memory* = _SIZE_
