@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "history/activity.h"
 #include "history/convert.h"
+#include "history/side_sum.h"
 #include "history/tally.h"
 
 struct collector {
@@ -16,6 +17,7 @@ struct collector {
 	struct time_range span; /* of all that was seen, wanted or not */
 	struct time_range edges; /* the range, moved to the edges of the slots that straddle it */
 	struct tally tally;
+	struct side_sum sides;
 	struct profile *facts; /* counters, covered time and period */
 	uint64_t slots, without_identity_ns, without_rare_ns;
 };
@@ -23,6 +25,7 @@ struct collector {
 static void collector_release(struct collector *collector)
 {
 	tally_release(&collector->tally);
+	side_sum_release(&collector->sides);
 	profile_free(collector->facts);
 }
 
@@ -79,7 +82,10 @@ static void add_segment(struct collector *collector, const struct segment *segme
 			weights = xcalloc(tables_count(&segment->tables, TABLE_SERIES),
 					  sizeof(*weights));
 		slot_weigh(segment, slot, weights);
+		if (collector->query->sides != SIDES_NONE)
+			side_sum_add_slot(&collector->sides, segment, slot);
 	}
+	side_sum_end_segment(&collector->sides);
 	if (weights)
 		tally_add(&collector->tally, &segment->tables, weights,
 			  collector->query->selection);
@@ -208,6 +214,12 @@ static void warn_of_missing_detail(const struct collector *collector, const stru
 			"labels%s; totals are exact. Narrow it, or raise --max-stacks\n",
 			tally->limit,
 			tally->rare_below ? " and rare stacks end in " MARKER_RARE : "");
+	if (collector->sides.unnamed_ns)
+		buffer_printf(
+			warnings,
+			"the range has too many processes to keep apart, so the CPU time and "
+			"memory of those that lived under %s go by name. Narrow it for their pids\n",
+			time_span_text(collector->sides.unnamed_ns).text);
 	if (sum->covered_ns > (uint64_t)(sum->end_ns - sum->start_ns) * 1.01 + NS_PER_SECOND)
 		buffer_add_text(warnings,
 				"the clock was set back, so this range happened more than once\n");
@@ -229,6 +241,8 @@ int history_collect(const struct history_source *source, const struct history_qu
 		.edges = query->range,
 		.tally =
 			tally_new(query->max_stacks ? query->max_stacks : QUERY_DEFAULT_MAX_STACKS),
+		.sides = side_sum_new(query->selection,
+				      query->sides == SIDES_SUMMED ? UINT64_MAX : 0),
 		.facts = profile_new_cpu(0),
 	};
 	collection->last_slot = query->after_slot;
@@ -248,6 +262,7 @@ int history_collect(const struct history_source *source, const struct history_qu
 	struct slot sum = summary_slot(&collector);
 	collection->sum =
 		tally_finish(&collector.tally, &sum, cursor_over(notes.items, notes.count));
+	side_sum_finish(&collector.sides, collection->sum);
 	warn_of_missing_detail(&collector, &sum);
 	return 0;
 }

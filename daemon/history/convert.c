@@ -1,24 +1,20 @@
 #include "history/convert.h"
 
+#include "history/side_coding.h"
+
 /* A profile on its way into tables. The arrays hold ids plus one, or 0 until they are needed. */
 struct import {
 	struct tables *tables;
 	const struct profile *profile;
-	uint32_t *frames, *stacks, *label_sets;
+	uint32_t *frames, *stacks;
+	struct storer names;
 };
 
 static void import_release(struct import *import)
 {
 	free(import->frames);
 	free(import->stacks);
-	free(import->label_sets);
-}
-
-static uint32_t import_string(struct import *import, uint32_t string)
-{
-	return string ? tables_intern_string(import->tables,
-					     profile_string(import->profile, string))
-		      : 0;
+	storer_release(&import->names);
 }
 
 static uint32_t import_function(struct import *import, uint32_t id)
@@ -28,15 +24,15 @@ static uint32_t import_function(struct import *import, uint32_t id)
 	if (function->binary) {
 		const struct profile_binary *from =
 			&import->profile->binaries.items[function->binary];
-		binary[BINARY_PATH] = import_string(import, from->path);
-		binary[BINARY_BUILD_ID] = import_string(import, from->build_id);
+		binary[BINARY_PATH] = store_string(&import->names, from->path);
+		binary[BINARY_BUILD_ID] = store_string(&import->names, from->build_id);
 	}
 	uint32_t entry[TABLE_MAX_WIDTH] = {
 		[FUNCTION_START_LINE] = function->start_line, [FUNCTION_KIND] = function->kind
 	};
 	entry[FUNCTION_BINARY] = tables_intern(import->tables, TABLE_BINARIES, binary);
-	entry[FUNCTION_NAME] = import_string(import, function->name);
-	entry[FUNCTION_FILE] = import_string(import, function->file);
+	entry[FUNCTION_NAME] = store_string(&import->names, function->name);
+	entry[FUNCTION_FILE] = store_string(&import->names, function->file);
 	return tables_intern(import->tables, TABLE_FUNCTIONS, entry);
 }
 
@@ -73,37 +69,6 @@ static uint32_t import_stack(struct import *import, uint32_t id)
 	return entry[STACK_PARENT];
 }
 
-/* Equal sets must make equal chains, and the labels that vary most belong at the end. */
-static int compare_labels(const void *a, const void *b, void *profile)
-{
-	const char *left = profile_string(profile, ((const struct profile_label *)a)->key);
-	const char *right = profile_string(profile, ((const struct profile_label *)b)->key);
-	int order = label_is_identity(left) - label_is_identity(right);
-	return order ? order : strcmp(left, right);
-}
-
-static uint32_t import_labels(struct import *import, uint32_t id)
-{
-	if (import->label_sets[id])
-		return import->label_sets[id] - 1;
-
-	size_t count;
-	const struct profile_label *labels = profile_labels(import->profile, id, &count);
-	if (!count)
-		return 0;
-	AUTO_FREE struct profile_label *sorted = xmemdup(labels, count * sizeof(*labels));
-	qsort_r(sorted, count, sizeof(*sorted), compare_labels, (void *)import->profile);
-
-	uint32_t entry[TABLE_MAX_WIDTH] = {};
-	for (size_t i = 0; i < count && i < TABLE_MAX_CHAIN; i++) {
-		entry[LABELS_KEY] = import_string(import, sorted[i].key);
-		entry[LABELS_VALUE] = import_string(import, sorted[i].value);
-		entry[LABELS_PARENT] = tables_intern(import->tables, TABLE_LABELS, entry);
-	}
-	import->label_sets[id] = entry[LABELS_PARENT] + 1;
-	return entry[LABELS_PARENT];
-}
-
 void counters_to_notes(const struct profile *profile, struct buffer *notes)
 {
 	AUTO(buffer) note = {};
@@ -134,14 +99,14 @@ void segment_add_profile(struct segment *segment, const struct profile *profile,
 		.profile = profile,
 		.frames = xcalloc(profile->frames.count + 1, sizeof(uint32_t)),
 		.stacks = xcalloc(profile_stack_count(profile) + 1, sizeof(uint32_t)),
-		.label_sets = xcalloc(profile_label_set_count(profile) + 1, sizeof(uint32_t)),
+		.names = { &segment->tables, profile },
 	};
 	AUTO(row_vector) rows = {};
 	for (size_t i = 0; i < profile->rows.count; i++) {
 		const int64_t *values = profile_values(profile, i);
 		uint32_t series[TABLE_MAX_WIDTH] = { import_stack(&import,
 								  profile->rows.items[i].stack) };
-		series[SERIES_LABELS] = import_labels(&import, profile->rows.items[i].labels);
+		series[SERIES_LABELS] = store_labels(&import.names, profile->rows.items[i].labels);
 		vector_push(&rows, { tables_intern(&segment->tables, TABLE_SERIES, series),
 				     { values[VALUE_SAMPLES], values[VALUE_CPU_NS] } });
 	}
@@ -154,6 +119,7 @@ void segment_add_profile(struct segment *segment, const struct profile *profile,
 			     .covered_ns = profile->covered_ns,
 			     .period_ns = profile->period_ns };
 	segment_add_slot(segment, &slot, cursor_over(notes.items, notes.count), &rows);
+	segment_add_sides(segment, &import.names);
 }
 
 /* Tables on their way into a profile. */
@@ -161,35 +127,32 @@ struct export
 {
 	struct profile *profile;
 	const struct tables *tables;
-	uint32_t *frames, *label_sets; /* as in struct import */
+	uint32_t *frames; /* as in struct import */
+	struct loader names;
 	struct id_vector stack;
 };
 
 static void export_release(struct export *export)
 {
 	free(export->frames);
-	free(export->label_sets);
+	loader_release(&export->names);
 	id_vector_release(&export->stack);
-}
-
-static uint32_t export_string(struct export *export, uint32_t id)
-{
-	return id ? profile_intern_string(export->profile, tables_string(export->tables, id)) : 0;
 }
 
 static uint32_t export_function(struct export *export, uint32_t id)
 {
 	const uint32_t *entry = tables_entry(export->tables, TABLE_FUNCTIONS, id);
 	struct profile_function function = {
-		.name = export_string(export, entry[FUNCTION_NAME]),
-		.file = export_string(export, entry[FUNCTION_FILE]),
+		.name = load_string(&export->names, entry[FUNCTION_NAME]),
+		.file = load_string(&export->names, entry[FUNCTION_FILE]),
 		.start_line = entry[FUNCTION_START_LINE],
 		.kind = entry[FUNCTION_KIND] <= FRAME_MARKER ? entry[FUNCTION_KIND] : FRAME_NATIVE,
 	};
 	if (entry[FUNCTION_BINARY]) {
 		entry = tables_entry(export->tables, TABLE_BINARIES, entry[FUNCTION_BINARY]);
-		struct profile_binary binary = { export_string(export, entry[BINARY_PATH]),
-						 export_string(export, entry[BINARY_BUILD_ID]) };
+		struct profile_binary binary = { load_string(&export->names, entry[BINARY_PATH]),
+						 load_string(&export->names,
+							     entry[BINARY_BUILD_ID]) };
 		function.binary = profile_intern_binary(export->profile, &binary);
 	}
 	return profile_intern_function(export->profile, &function);
@@ -220,24 +183,6 @@ static uint32_t export_stack(struct export *export, uint32_t id)
 	return profile_intern_stack(export->profile, first, end - first);
 }
 
-static uint32_t export_labels(struct export *export, uint32_t id)
-{
-	if (export->label_sets[id] || !id)
-		return id ? export->label_sets[id] - 1 : 0;
-
-	VECTOR(struct profile_label) labels = {};
-	for (uint32_t link = id; link;) {
-		const uint32_t *entry = tables_entry(export->tables, TABLE_LABELS, link);
-		vector_push(&labels, { export_string(export, entry[LABELS_KEY]),
-				       export_string(export, entry[LABELS_VALUE]) });
-		link = entry[LABELS_PARENT];
-	}
-	export->label_sets[id] =
-		profile_intern_labels(export->profile, labels.items, labels.count) + 1;
-	free(labels.items);
-	return export->label_sets[id] - 1;
-}
-
 static void add_slot_facts(struct profile *profile, const struct segment *segment,
 			   const struct slot *slot)
 {
@@ -258,8 +203,8 @@ struct profile *segment_to_profile(const struct segment *segment)
 		.profile = profile_new_cpu(0),
 		.tables = tables,
 		.frames = xcalloc(tables_count(tables, TABLE_FRAMES), sizeof(uint32_t)),
-		.label_sets = xcalloc(tables_count(tables, TABLE_LABELS), sizeof(uint32_t)),
 	};
+	export.names = (struct loader){ export.profile, tables };
 	vector_reserve(&export.stack, TABLE_MAX_CHAIN);
 
 	vector_for_each (slot, &segment->slots) {
@@ -269,12 +214,13 @@ struct profile *segment_to_profile(const struct segment *segment)
 			const uint32_t *series = tables_entry(tables, TABLE_SERIES, row.series);
 			struct profile_row added = {
 				.stack = export_stack(&export, series[SERIES_STACK]),
-				.labels = export_labels(&export, series[SERIES_LABELS]),
+				.labels = load_labels(&export.names, series[SERIES_LABELS]),
 			};
 			int64_t values[CPU_VALUE_COUNT] = { (int64_t)row.weight.samples,
 							    (int64_t)row.weight.cpu_ns };
 			profile_add(export.profile, &added, values);
 		}
+		sides_decode(segment_bytes(segment, slot->sides), slot->start_ns, &export.names);
 	}
 	return export.profile;
 }

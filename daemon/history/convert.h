@@ -5,7 +5,7 @@
 #include "history/segment.h"
 #include "profile/profile.h"
 
-/* Adds a CPU profile as one slot, with the profile's times, period and counters. */
+/* Adds a CPU profile as one slot, with the profile's times, period, counters and side tables. */
 void segment_add_profile(struct segment *segment, const struct profile *profile, uint64_t number);
 
 /* The sum of all slots. */

@@ -13,12 +13,20 @@
 
 struct activity;
 
+/* What an answer holds of the readings and spans. */
+enum query_sides {
+	SIDES_IN_TIME,
+	SIDES_SUMMED, /* one reading of each series */
+	SIDES_NONE,
+};
+
 /* Zeroed, it asks for everything. */
 struct history_query {
 	struct time_range range; /* a slot belongs to the range that holds its middle */
 	uint64_t after_slot; /* a cursor: only slots with a higher number */
 	const struct selection *selection; /* or NULL */
 	unsigned max_stacks; /* beyond this, detail is dropped and totals kept; 0 for the default */
+	enum query_sides sides;
 	struct activity *activity; /* if set, it gets the rows and the answer has none */
 };
 

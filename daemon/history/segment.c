@@ -1,6 +1,8 @@
 #include "history/segment.h"
 
 #include "history/copier.h"
+#include "history/side_coding.h"
+#include "history/side_detail.h"
 
 struct segment *segment_new(void)
 {
@@ -79,7 +81,16 @@ void segment_add_slot(struct segment *segment, const struct slot *slot, struct c
 	added.rows.offset = segment->data.count;
 	encode_rows(&segment->data, rows, slot->period_ns);
 	added.rows.size = segment->data.count - added.rows.offset;
+	added.sides = (struct extent){};
 	vector_push(&segment->slots, added);
+}
+
+void segment_add_sides(struct segment *segment, struct storer *storer)
+{
+	struct slot *slot = &segment->slots.items[segment->slots.count - 1];
+	slot->sides.offset = segment->data.count;
+	sides_encode(storer, slot->start_ns, &segment->data);
+	slot->sides.size = segment->data.count - slot->sides.offset;
 }
 
 struct row_reader row_reader_of(const struct segment *segment, const struct slot *slot)
@@ -126,6 +137,14 @@ static void fold_rare_stacks(struct copier *copier, const struct segment *from,
 	copier_fold_rare(copier, weights, share > fewest ? share : fewest);
 }
 
+static void thin_sides(struct profile *sides)
+{
+	spans_tally_rest(sides, 0);
+	tallies_drop_identity(sides);
+	readings_drop_identity(sides, UINT64_MAX);
+	readings_merge(sides, UINT64_MAX);
+}
+
 void segment_append(struct segment *to, const struct segment *from, enum thinning thinning)
 {
 	AUTO(copier) copier =
@@ -133,6 +152,9 @@ void segment_append(struct segment *to, const struct segment *from, enum thinnin
 	if (thinning >= THINNING_RARE)
 		fold_rare_stacks(&copier, from, thinning);
 
+	AUTO_PTR(profile) sides = profile_new();
+	AUTO(loader) loader = { sides, &from->tables };
+	AUTO(storer) storer = { &to->tables, sides };
 	AUTO(row_vector) rows = {};
 	vector_for_each (slot, &from->slots) {
 		if (to->slots.count && slot->number <= to->slots.items[to->slots.count - 1].number)
@@ -147,6 +169,12 @@ void segment_append(struct segment *to, const struct segment *from, enum thinnin
 		if (copy.thinning < thinning)
 			copy.thinning = thinning;
 		segment_add_slot(to, &copy, segment_bytes(from, slot->notes), &rows);
+
+		sides_clear(sides);
+		sides_decode(segment_bytes(from, slot->sides), slot->start_ns, &loader);
+		if (thinning >= THINNING_IDENTITY)
+			thin_sides(sides);
+		segment_add_sides(to, &storer);
 	}
 	to->age_clock_ns = from->age_clock_ns;
 }

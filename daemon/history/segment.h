@@ -3,12 +3,12 @@
 
 #include "base/cleanup.h"
 #include "base/cursor.h"
-#include "history/tables.h"
+#include "history/label_map.h"
 
 /* How much a slot has given up to save room. Stored in files. */
 enum thinning {
 	THINNING_NONE,
-	THINNING_IDENTITY, /* no pid and thread labels */
+	THINNING_IDENTITY, /* no pid and thread labels, and spans only as tallies */
 	THINNING_RARE, /* nor rare stacks; each further step takes more */
 	THINNING_MOST = THINNING_RARE + 2,
 };
@@ -37,7 +37,7 @@ struct slot {
 	int64_t start_ns, end_ns;
 	uint64_t covered_ns, period_ns;
 	unsigned thinning;
-	struct extent notes, rows; /* encoded as in a file */
+	struct extent notes, rows, sides; /* encoded as in a file */
 };
 
 struct segment {
@@ -63,6 +63,9 @@ static inline struct cursor segment_bytes(const struct segment *segment, struct 
 /* Adds a slot like `slot`. `rows` may repeat a series, and is left in another order. */
 void segment_add_slot(struct segment *segment, const struct slot *slot, struct cursor notes,
 		      struct row_vector *rows);
+
+/* Gives the last slot the readings and spans of the storer's profile. */
+void segment_add_sides(struct segment *segment, struct storer *storer);
 
 /* Adds every slot of `from`, with no less thinning than `thinning`. */
 void segment_append(struct segment *to, const struct segment *from, enum thinning thinning);

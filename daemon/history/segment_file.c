@@ -4,6 +4,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "history/side_coding.h"
 #include "history/table_coding.h"
 #include "history/version.h"
 
@@ -32,6 +33,7 @@ static void encode_body(const struct segment *segment, struct buffer *body)
 		buffer_add_varint(body, slot->thinning);
 		encode_extent(segment, slot->notes, body);
 		encode_extent(segment, slot->rows, body);
+		encode_extent(segment, slot->sides, body);
 		previous = *slot;
 	}
 }
@@ -77,7 +79,10 @@ static bool decode_slots(struct cursor *body, struct segment *segment)
 		slot.thinning = cursor_varint(body);
 		slot.notes = decode_extent(body, segment);
 		slot.rows = decode_extent(body, segment);
-		if (body->failed || !rows_are_sound(segment, &slot, &total))
+		slot.sides = decode_extent(body, segment);
+		if (body->failed || !rows_are_sound(segment, &slot, &total) ||
+		    !sides_decode(segment_bytes(segment, slot.sides), slot.start_ns,
+				  &(struct loader){ .tables = &segment->tables }))
 			return false;
 		vector_push(&segment->slots, slot);
 	}

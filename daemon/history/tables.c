@@ -143,5 +143,5 @@ const char *tables_label(const struct tables *tables, uint32_t labels, const cha
 bool label_is_identity(const char *key)
 {
 	return text_equal(key, LABEL_PID) || text_equal(key, LABEL_THREAD) ||
-	       text_equal(key, LABEL_ANCESTORS);
+	       text_equal(key, LABEL_TID) || text_equal(key, LABEL_ANCESTORS);
 }

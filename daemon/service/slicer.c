@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "history/range.h"
+#include "history/side_detail.h"
 #include "service/timer.h"
 
 /* However many clients ask, they share a cut. */
@@ -105,6 +106,7 @@ static void on_window(struct profile *delivered, bool last, void *context)
 
 	window->start_ns = stamp.start_ns;
 	window->end_ns = stamp.end_ns;
+	spans_tally_rest(window, SLOT_MAX_SPANS);
 	count_window(slicer, window);
 	slicer->totals.delivered_slot = stamp.number;
 	if (last && slicer->replaced) {

@@ -89,10 +89,12 @@ static void fail(struct snapshot *snapshot, int code, const char *message)
 static struct history_query query_of(const struct snapshot *snapshot)
 {
 	const struct request *request = &snapshot->request;
+	bool has_sides = request->format == BODY_PPROF || request->format == BODY_SEGMENT;
 	return (struct history_query){ .range = request->range,
 				       .after_slot = request->after_slot,
 				       .selection = &request->selection,
-				       .max_stacks = request->max_stacks };
+				       .max_stacks = request->max_stacks,
+				       .sides = has_sides ? SIDES_IN_TIME : SIDES_NONE };
 }
 
 static struct history_source source_of(const struct snapshot *snapshot)

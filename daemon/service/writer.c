@@ -36,6 +36,7 @@ static int export_interval(const struct writer_task *task, const struct history 
 	struct history_query query = {
 		.after_slot = interval->after_slot,
 		.max_stacks = cap_within(history->limits.max_memory, QUERY_DEFAULT_MAX_STACKS),
+		.sides = task->export_formats & 1U << BODY_PPROF ? SIDES_SUMMED : SIDES_NONE,
 	};
 	int r = history_collect(&source, &query, &collection, error);
 	if (r < 0)

@@ -153,3 +153,19 @@ def test_a_history_of_each_version_opens(flamed, fixture):
     thinned = run(flamed, "report", fixture, "--until", "2026-12-25T00:01:00Z", env={"TZ": "UTC"})
     assert "120 samples" in thinned.stdout
     assert "rare stacks end in [rare] in 60 s" in thinned.stderr
+
+    sides = json.loads(run(flamed, "report", fixture, "--resources", "--spans", "--json").stdout)
+    figures = {
+        (row["pid"], row["comm"]): (
+            row["cpu_seconds"],
+            row["rss_peak_bytes"],
+            row["rss_mean_bytes"],
+        )
+        for row in sides["processes"]
+    }
+    assert figures[2, "app0"] == (3.6, 61 * 2**20, 40 * 2**20)
+    assert figures[None, "app1"] == (0.6, 31 * 2**20, 20 * 2**20)
+    assert figures[1047, "cc1"] == (0.001, 3 * 2**20, 2 * 2**20)
+    assert [cpu["utilization"] for cpu in sides["cpus"]] == [0.25, 0.5]
+    (span,) = sides["spans"]
+    assert (span["name"], span["count"], span["total_ns"]) == ("request", 240, 1_320_001_080)

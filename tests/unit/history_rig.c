@@ -137,6 +137,7 @@ static struct profile *random_window(struct rig *rig)
 	for (unsigned i = 0; i < rig->samples; i++)
 		add_random_row(window, &rig->seed, uneven);
 	profile_count(window, COUNTER_SKIPPED, 1 + random_below(&rig->seed, 5));
+	rig_add_sides(rig, window);
 	return window;
 }
 

@@ -22,12 +22,16 @@ struct rig {
 	int64_t now_ns, age_clock_ns;
 	int64_t slot_ns;
 	unsigned samples; /* in each slot */
+	unsigned processes, commands, spans; /* in each slot: see rig_sides.c */
 	uint64_t seed, slots;
 	VECTOR(struct profile *) windows; /* all that were saved */
 };
 
 struct rig rig_new(void);
 void rig_release(struct rig *rig);
+
+/* The side tables of the next slot, whose times `window` has. */
+void rig_add_sides(const struct rig *rig, struct profile *window);
 
 /* Saves one file of random slots. Returns what history_save() did. */
 int rig_save(struct rig *rig, unsigned slots);

@@ -1,6 +1,7 @@
 #include "simulated_host.h"
 
 #include "base/buffer.h"
+#include "base/cleanup.h"
 #include "base/clock.h"
 
 /*
@@ -25,6 +26,8 @@ static const struct program programs[] = {
 	{ "kworker", 5, 0, 0, 0, 100, 4, 1, 3600000, FRAME_KERNEL },
 };
 static const struct program kernel = { "kernel", 0, 5000, 12, 20, .kind = FRAME_KERNEL };
+/* They have readings, but no samples. */
+static const struct program sleepers = { "sleeper", .processes = 200, .lifetime_ms = 1 };
 
 #define LINES 4 /* on which a Python function is seen */
 #define MOST_FRAMES (12000 * LINES)
@@ -120,8 +123,12 @@ static void walk(struct simulation *simulation, const struct program *program, s
 	}
 }
 
+/* A process's readings have no thread, and the daemon sums brief ones without their pids. */
+#define NO_THREAD UINT32_MAX
+#define NO_PROCESS UINT32_MAX
+
 static uint32_t intern_labels(struct simulation *simulation, const struct program *program,
-			      size_t instance, int64_t time_ns)
+			      size_t instance, int64_t time_ns, unsigned process, unsigned thread)
 {
 	static const char *const fixed[] = { LABEL_COMM,      LABEL_EXE,       LABEL_CGROUP,
 					     LABEL_UNIT,      LABEL_CONTAINER, LABEL_POD,
@@ -139,13 +146,15 @@ static uint32_t intern_labels(struct simulation *simulation, const struct progra
 
 	uint64_t born = time_ns / NS_PER_MS / program->lifetime_ms;
 	snprintf(text, sizeof(text), "%u",
-		 (unsigned)(mix(born * 1000 + instance, below(simulation, program->processes)) %
-			    4194304));
-	labels[count++] = (struct profile_label){ profile_intern_string(profile, LABEL_PID),
-						  profile_intern_string(profile, text) };
-	snprintf(text, sizeof(text), "%s-%u", program->name, below(simulation, program->threads));
-	labels[count++] = (struct profile_label){ profile_intern_string(profile, LABEL_THREAD),
-						  profile_intern_string(profile, text) };
+		 (unsigned)(mix(born * 1000 + instance, process) % 4194304));
+	if (process != NO_PROCESS)
+		labels[count++] = (struct profile_label){ profile_intern_string(profile, LABEL_PID),
+							  profile_intern_string(profile, text) };
+	snprintf(text, sizeof(text), "%s-%u", program->name, thread);
+	if (thread != NO_THREAD)
+		labels[count++] =
+			(struct profile_label){ profile_intern_string(profile, LABEL_THREAD),
+						profile_intern_string(profile, text) };
 	labels[count++] = (struct profile_label){ profile_intern_string(profile, LABEL_HOST),
 						  profile_intern_string(profile, "simulated") };
 	return profile_intern_labels(profile, labels, count);
@@ -181,10 +190,71 @@ static void add_sample(struct simulation *simulation, int64_t time_ns)
 
 	struct profile *profile = simulation->profile;
 	struct profile_row row = { .stack = profile_intern_stack(profile, simulation->stack.items,
-								 simulation->stack.count),
-				   .labels =
-					   intern_labels(simulation, program, instance, time_ns) };
+								 simulation->stack.count) };
+	unsigned process = below(simulation, program->processes);
+	row.labels = intern_labels(simulation, program, instance, time_ns, process,
+				   below(simulation, program->threads));
 	profile_add(profile, &row, (int64_t[]){ 1, (int64_t)profile->period_ns });
+}
+
+static void add_reading(struct simulation *simulation, const char *metric,
+			struct profile_reading reading)
+{
+	reading.metric = profile_intern_string(simulation->profile, metric);
+	vector_push(&simulation->profile->readings, reading);
+}
+
+/* The size of one that runs wanders by a few MiB. */
+static void add_process(struct simulation *simulation, struct profile_reading reading, bool runs)
+{
+	reading.value = runs ? below(simulation, reading.duration_ns / 4) : 0;
+	add_reading(simulation, METRIC_PROCESS_CPU, reading);
+	reading.value = (2000 + mix(reading.labels, 3) % 60000 * runs) << 12;
+	reading.value += runs ? (uint64_t)below(simulation, 1000) << 12 : 0;
+	reading.peak = reading.value + (runs ? (uint64_t)below(simulation, 200) << 12 : 0);
+	add_reading(simulation, METRIC_PROCESS_RSS, reading);
+}
+
+static void add_program(struct simulation *simulation, const struct program *program,
+			size_t instance, struct profile_reading slot)
+{
+	int64_t life_ns = program->lifetime_ms * NS_PER_MS;
+	bool brief = program->lifetime_ms <= 10;
+	int64_t end_ns = slot.start_ns + (int64_t)slot.duration_ns;
+	for (int64_t at_ns = slot.start_ns; at_ns < end_ns;
+	     at_ns = brief ? end_ns : at_ns + life_ns) {
+		for (unsigned process = 0; process < program->processes; process++) {
+			struct profile_reading reading = slot;
+			reading.labels = intern_labels(simulation, program, instance, at_ns,
+						       brief ? NO_PROCESS : process, NO_THREAD);
+			if (!brief && life_ns < (int64_t)slot.duration_ns) {
+				reading.start_ns = at_ns + below(simulation, life_ns / 10);
+				reading.duration_ns = life_ns - below(simulation, life_ns / 10);
+			}
+			add_process(simulation, reading, true);
+		}
+	}
+}
+
+static void add_readings(struct simulation *simulation, unsigned cpus)
+{
+	struct profile *profile = simulation->profile;
+	struct profile_reading slot = { profile->start_ns, profile->covered_ns };
+	for (size_t instance = 1; instance <= simulation->programs; instance++)
+		add_program(simulation, &programs[(instance - 1) % ARRAY_SIZE(programs)], instance,
+			    slot);
+	for (unsigned process = 0; process < sleepers.processes; process++) {
+		slot.labels = intern_labels(simulation, &sleepers, 1, 0, process, NO_THREAD);
+		add_process(simulation, slot, below(simulation, 10) == 0);
+	}
+	for (unsigned cpu = 0; cpu < cpus; cpu++) {
+		AUTO_FREE char *number = xasprintf("%u", cpu);
+		struct profile_label label = { profile_intern_string(profile, LABEL_CPU),
+					       profile_intern_string(profile, number) };
+		slot.labels = profile_intern_labels(profile, &label, 1);
+		slot.value = slot.duration_ns - below(simulation, slot.duration_ns / 20);
+		add_reading(simulation, METRIC_CPU_BUSY, slot);
+	}
 }
 
 struct profile *simulate_window(unsigned cpus, int64_t start_ns, int64_t end_ns)
@@ -202,6 +272,7 @@ struct profile *simulate_window(unsigned cpus, int64_t start_ns, int64_t end_ns)
 	int64_t samples = (end_ns - start_ns) / NS_PER_SECOND * SIMULATED_HZ * cpus;
 	for (int64_t i = 0; i < samples; i++)
 		add_sample(&simulation, start_ns + (end_ns - start_ns) / samples * i);
+	add_readings(&simulation, cpus);
 	profile_count(profile, COUNTER_FINISHED_IN_KERNEL,
 		      samples - below(&simulation, samples / 10));
 	profile_count(profile, COUNTER_SKIPPED, below(&simulation, 20));
