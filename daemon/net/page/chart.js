@@ -123,6 +123,21 @@ export class Chart {
     return svgElement("g", { class: "axes" }, ...parts);
   }
 
+  /** Times that were not sampled, which would otherwise look idle. */
+  gaps() {
+    const ends = runsOf(this.steps).flatMap((run) => [run[0].range[0], run[run.length - 1].range[1]]);
+    const edges = [this.range[0], ...ends, this.range[1]].map((ms) => this.x(ms));
+    const parts = [];
+    for (let i = 0; i < edges.length; i += 2) {
+      const [x, width] = [edges[i], edges[i + 1] - edges[i]];
+      if (width < 2) continue;
+      parts.push(svgElement("rect", { x, y: PLOT.top, width, height: this.bottom - PLOT.top }));
+      const middle = { x: x + width / 2, y: (PLOT.top + this.bottom) / 2 };
+      if (width > 90) parts.push(svgElement("text", middle, "not sampled"));
+    }
+    return svgElement("g", { class: "gaps" }, ...parts);
+  }
+
   /**
    * The top of the first `count` series, from left to right.
    * @param {Step[]} run

@@ -33,7 +33,8 @@ export class SliveredFrames extends Frames {
   constructor(tree) {
     super(tree);
     this.paths = svgElement("g", { class: "slivers" });
-    this.element.prepend(this.paths);
+    this.matchPaths = svgElement("g", { class: "slivers matched" });
+    this.element.prepend(this.paths, this.matchPaths);
     /** @type {Box[][]} By depth, from left to right. */
     this.rows = [];
     /** @type {Map<number, Element>} The slivers that are elements too. */
@@ -97,22 +98,44 @@ export class SliveredFrames extends Frames {
    * Neighbours that share a pixel are drawn as one, in the colour of the first.
    * @param {Box[]} row
    * @param {number} y
+   * @param {(node: number) => string} colourOf
    */
-  rowPaths(row, y) {
+  rowPaths(row, y, colourOf) {
     /** @type {Map<string, string>} */
     const shapes = new Map();
     for (let i = 0; i < row.length; ) {
       const first = row[i++];
-      const match = this.isMatch(first);
       let end = first.x + first.width;
       for (; i < row.length && end - first.x < 1 && row[i].width < 1; i++) {
-        if (row[i].x - end > 0.2 || this.isMatch(row[i]) !== match) break;
+        if (row[i].x - end > 0.2) break;
         end = row[i].x + row[i].width;
       }
-      const colour = match ? "match" : this.colour(first.node);
+      const colour = colourOf(first.node);
       shapes.set(colour, (shapes.get(colour) ?? "") + outline(first.x, y, end - first.x));
     }
     return Array.from(shapes, ([colour, d]) => svgElement("path", { class: colour, d }));
+  }
+
+  /**
+   * @param {Element} group
+   * @param {Box[][]} rows
+   * @param {(node: number) => string} colourOf
+   */
+  drawRows(group, rows, colourOf) {
+    const drawn = document.createDocumentFragment();
+    rows.forEach((row, depth) => drawn.append(...this.rowPaths(row, this.top(depth), colourOf)));
+    group.replaceChildren(drawn);
+  }
+
+  /**
+   * @param {number} zoom
+   * @param {Side[]} sides
+   * @param {number} width
+   */
+  draw(zoom, sides, width) {
+    const middle = super.draw(zoom, sides, width);
+    this.drawRows(this.paths, this.rows, (node) => this.colour(node));
+    return middle;
   }
 
   /** @param {boolean[] | null} matches */
@@ -122,15 +145,11 @@ export class SliveredFrames extends Frames {
     this.pointed = -1;
     super.highlight(matches);
 
-    const drawn = document.createDocumentFragment();
-    this.rows.forEach((row, depth) => drawn.append(...this.rowPaths(row, this.top(depth))));
-    this.paths.replaceChildren(drawn);
+    const found = matches ? this.rows.map((row) => row.filter((box) => this.isMatch(box))) : [];
     this.paths.classList.toggle("dimmed", matches !== null);
-    if (!matches) return;
-
-    const found = this.rows.flatMap((row) => row.filter((box) => this.isMatch(box)));
-    found.sort((a, b) => b.width - a.width);
-    for (const box of found.slice(0, RAISED_MATCHES)) this.raise(box);
+    this.drawRows(this.matchPaths, found, () => "");
+    const widest = found.flat().sort((a, b) => b.width - a.width);
+    for (const box of widest.slice(0, RAISED_MATCHES)) this.raise(box);
   }
 
   /** @param {MouseEvent} event */

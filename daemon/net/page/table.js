@@ -33,7 +33,10 @@ const COMPARED = [
  * @param {Column["part"]} part
  */
 function partOf(weight, part) {
-  return part === "change" ? weight.amount - weight.before : weight[part];
+  if (part !== "change") return weight[part];
+  // Equal counts differ this little when the ranges' covered times do.
+  const difference = weight.amount - weight.before;
+  return Math.abs(difference) < 0.0005 * weight.before ? 0 : difference;
 }
 
 /** @param {Row} row */
@@ -109,9 +112,11 @@ export class Table {
     const keys = ["name", ...this.columns.map((each) => each.key)];
     const key = keys.includes(wanted) ? wanted : "self";
     const column = this.columns.find((each) => each.key === key);
+    const size = (/** @type {Row} */ row) =>
+      column ? Math.abs(partOf(row[column.of], column.part)) : 0;
     /** @type {(a: Row, b: Row) => number} */
     const compare = column
-      ? (a, b) => partOf(b[column.of], column.part) - partOf(a[column.of], column.part)
+      ? (a, b) => size(b) - size(a)
       : (a, b) => Number(a.name > b.name) - Number(a.name < b.name);
     this.sorted = [...this.functions.weighty].sort(flipped ? (a, b) => compare(b, a) : compare);
 

@@ -192,7 +192,8 @@ export class Timeline {
     const chart = new Chart(stepsOf(data, origin), range, clientWidth, clientHeight);
     const perSecond = origin.nsPerUnit ? `${origin.quantity} seconds` : origin.unit;
     const axes = chart.axes(origin.quantity === "cpu" ? "CPUs busy" : `${perSecond} a second`);
-    this.picture.replaceChildren(axes, chart.areas(this.colours), this.cursor, this.brush.element);
+    const layers = [axes, chart.gaps(), chart.areas(this.colours), this.cursor, this.brush.element];
+    this.picture.replaceChildren(...layers);
     this.brush.chart = chart;
     this.brush.draw();
     this.hover(-1);

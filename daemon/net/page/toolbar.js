@@ -8,6 +8,8 @@ import { Choice, button, icon, menu } from "./widgets.js";
 /** @typedef {{refresh(): void, compare(): void, download(format: Origin["formats"][0]): void}} Actions */
 
 const DIFFERENCE_FORMATS = ["svg", "folded"];
+/** @type {Record<string, string>} */
+const FORMAT_TITLES = { svg: "Flame graph", folded: "Collapsed stacks" };
 const UNSELECTED = { range: null, before: null };
 
 export class Toolbar {
@@ -102,7 +104,8 @@ export class Toolbar {
         this.download.open = false;
         this.actions.download(format);
       };
-      return button({ value: format.name }, save, format.name, html("small", {}, format.extension));
+      const title = FORMAT_TITLES[format.name] ?? format.name;
+      return button({ value: format.name }, save, title, html("small", {}, format.extension));
     });
     this.formats.replaceChildren(...entries);
   }
