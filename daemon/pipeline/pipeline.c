@@ -33,6 +33,8 @@ static struct sizes choose_sizes(const struct pipeline_options *options)
 	size_t wanted = (size_t)sampler_cpu_count() * (fast ? 2 << 20 : 256 << 10);
 	size_t ring = fast ? 8 << 20 : 2 << 20;
 	size_t most = options->max_memory ? MIN(ring * 8, options->max_memory / 16) : ring * 8;
+	while (ring > most)
+		ring /= 2;
 	while (ring < wanted && ring < most)
 		ring *= 2;
 	size_t backlog = fast ? 128 << 20 : 16 << 20;

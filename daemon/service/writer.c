@@ -13,6 +13,13 @@
 #define TIDY_TURN_NS NS_PER_SECOND
 #define SLIVER_NS (800 * NS_PER_MS)
 
+/* Drawing a stack takes about 2 KiB, and sampling needs most of the smallest budget. */
+static unsigned most_exported_stacks(uint64_t max_memory)
+{
+	uint64_t stacks = (max_memory - LEAST_MAX_MEMORY / 4 * 3) / 2048;
+	return max_memory && stacks < QUERY_DEFAULT_MAX_STACKS ? stacks : QUERY_DEFAULT_MAX_STACKS;
+}
+
 static int render_file(const struct profile *profile, enum body_format format,
 		       struct export_file *file, struct error *error)
 {
@@ -35,8 +42,12 @@ static int export_interval(const struct writer_task *task, const struct history 
 	AUTO(collection) collection = {};
 	struct history_query query = {
 		.after_slot = interval->after_slot,
+<<<<<<< Updated upstream
 		.max_stacks = cap_within(history->limits.max_memory, QUERY_DEFAULT_MAX_STACKS),
 		.sides = task->export_formats & 1U << BODY_PPROF ? SIDES_SUMMED : SIDES_NONE,
+=======
+		.max_stacks = most_exported_stacks(history->limits.max_memory),
+>>>>>>> Stashed changes
 	};
 	int r = history_collect(&source, &query, &collection, error);
 	if (r < 0)

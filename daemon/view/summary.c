@@ -144,5 +144,7 @@ void summary_describe(const struct profile *profile, const struct measure *measu
 	struct summary summary = summary_of(profile, measure);
 	describe_count(summary.lost, "lost", separator, text);
 	describe_count(summary.truncated, "truncated", separator, text);
+	describe_count(profile_counted(profile, COUNTER_ESTIMATED), "estimated under overload",
+		       separator, text);
 	describe_count(summary.skipped, "skipped by the kernel", separator, text);
 }
