@@ -42,12 +42,8 @@ static int export_interval(const struct writer_task *task, const struct history 
 	AUTO(collection) collection = {};
 	struct history_query query = {
 		.after_slot = interval->after_slot,
-<<<<<<< Updated upstream
-		.max_stacks = cap_within(history->limits.max_memory, QUERY_DEFAULT_MAX_STACKS),
-		.sides = task->export_formats & 1U << BODY_PPROF ? SIDES_SUMMED : SIDES_NONE,
-=======
 		.max_stacks = most_exported_stacks(history->limits.max_memory),
->>>>>>> Stashed changes
+		.sides = task->export_formats & 1U << BODY_PPROF ? SIDES_SUMMED : SIDES_NONE,
 	};
 	int r = history_collect(&source, &query, &collection, error);
 	if (r < 0)
