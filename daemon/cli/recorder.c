@@ -57,6 +57,8 @@ const struct option_spec recorder_option_specs[] = {
 	  FIELD(spans) },
 	{ "cpus", 0, "LIST", "CPUs to sample, as in 0-3,8 (all but isolated ones)", set_cpus,
 	  FIELD(cpus) },
+	{ "sample-times", 0, NULL, "keep each sample's time, for ranges and the timeline",
+	  option_flag, FIELD(sample_times) },
 	{ "no-inline", 0, NULL, "skip DWARF: no inlined frames or native lines", option_flag,
 	  FIELD(no_inline) },
 	{ "interpreter-frames", 0, NULL, "keep CPython's own frames between Python's", option_flag,
@@ -119,6 +121,7 @@ int recorder_start(struct recorder *recorder, sd_event *loop,
 		.debug_dirs = debug_dirs.items,
 	};
 	struct recording_options recording = { .hz = options->hz,
+					       .sample_times = options->sample_times,
 					       .deliver = on_window,
 					       .context = recorder };
 	recorder->loop = loop;

@@ -12,7 +12,7 @@ struct recorder_options {
 	unsigned hz;
 	enum sampled_event event;
 	const char *cpus;
-	bool no_inline, interpreter_frames, allow_unsafe_kernel;
+	bool sample_times, no_inline, interpreter_frames, allow_unsafe_kernel;
 	struct word_list debug_dirs;
 	struct span_setup spans;
 };

@@ -84,6 +84,8 @@ static void spell_command(const struct recorder_options *options, const char *se
 	span_setup_spell(&options->spans, words);
 	if (options->cpus)
 		buffer_printf(words, "--cpus=%s%c", options->cpus, 0);
+	if (options->sample_times)
+		buffer_printf(words, "--sample-times%c", 0);
 	if (options->no_inline)
 		buffer_printf(words, "--no-inline%c", 0);
 	if (options->interpreter_frames)

@@ -100,6 +100,19 @@ static int check_file_range(const struct origin *origin, struct time_range range
 	return 0;
 }
 
+/* A recording may have begun to keep times only with its first span, and lost samples have none. */
+static char *warn_of_timeless_rows(const struct profile *file, const struct profile *part)
+{
+	double timeless = 0;
+	for (size_t i = 0; i < part->rows.count; i++)
+		if (!part->rows.items[i].time_ns)
+			timeless += (double)profile_values(part, i)[part->shown_value];
+	if (!timeless || (part->start_ns == file->start_ns && part->end_ns == file->end_ns))
+		return NULL;
+	return xasprintf("%.1f%% of this is samples without a time, which every range includes\n",
+			 100 * timeless / (double)profile_total(part, part->shown_value));
+}
+
 int origin_read(const struct origin *origin, const struct history_query *query,
 		struct history_answer *answer, struct error *error)
 {
@@ -115,6 +128,7 @@ int origin_read(const struct origin *origin, const struct history_query *query,
 	struct row_filter filter = { query->selection, query->range.since_ns,
 				     query->range.until_ns };
 	answer->profile = profile_filter(origin->file, &filter);
+	answer->warnings = warn_of_timeless_rows(origin->file, answer->profile);
 	return 0;
 }
 
@@ -167,6 +181,7 @@ int origin_timeline(const struct origin *origin, const struct history_query *que
 	AUTO_PTR(activity) activity = activity_new(fitted.range, group_by, query->selection);
 	AUTO(history_answer) answer = {};
 	fitted.activity = activity;
+	fitted.sides = SIDES_NONE;
 	if (origin->file)
 		activity_add_profile(activity, origin->file, profile_timed_value(origin->file));
 	else

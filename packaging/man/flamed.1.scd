@@ -344,6 +344,10 @@ A repeated option means "or", and different options mean "and".
 	it. _LIB_ is the name or the path of the file that holds it. Repeatable. A
 	function that cannot be followed safely is refused. Signposts need no option.
 
+*--sample-times*
+	Keep each sample's time in pprof files, for _RANGE_ and the timeline of
+	*flamed serve*. Memory and the file then grow with every sample.
+
 *--no-inline*
 	Do not read DWARF: no inlined frames, and no lines for native code.
 

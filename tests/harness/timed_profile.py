@@ -11,7 +11,7 @@ NS = 1_000_000_000
 
 @dataclass(frozen=True)
 class Sample:
-    second: float  # after START
+    second: float | None  # after START
     labels: Mapping[str, str]
     frames: tuple[str, ...]  # from the outermost
     count: int
@@ -44,12 +44,12 @@ def write_timed_profile(path: Path, samples: Iterable[Sample], seconds: int) -> 
         (1, cpu),
     ]
     times, previous = b"", 0
-    for sample in sorted(samples, key=lambda each: each.second):
+    for sample in sorted(samples, key=lambda each: -1 if each.second is None else each.second):
         ids = [functions.setdefault(name, len(functions) + 1) for name in reversed(sample.frames)]
         labels = [(3, _message((1, string(k)), (2, string(v)))) for k, v in sample.labels.items()]
         values = _varint(sample.count) + _varint(sample.count * PERIOD_NS)
         fields.append((2, _message((1, b"".join(map(_varint, ids))), (2, values), *labels)))
-        time_ns = START * NS + round(sample.second * NS)
+        time_ns = 0 if sample.second is None else START * NS + round(sample.second * NS)
         times, previous = times + _varint(2 * (time_ns - previous)), time_ns
     for name, number in functions.items():
         fields.append((4, _message((1, number), (4, _message((1, number))))))

@@ -148,6 +148,33 @@ def test_a_file_without_times_from_standard_input(tmp_path):
         assert "have no times" in own.get("/profile", 400, since="5m").text
 
 
+def test_samples_without_a_time_are_pointed_out_in_a_range(tmp_path):
+    samples = [Sample(second, {"comm": "app"}, ("main",), 5) for second in (None, 1, 2, 3, 8)]
+    with Server(write_timed_profile(tmp_path / "partly.pprof", samples, 9)) as server:
+        assert "Flamed-Warnings" not in server.get("/profile").headers
+        warning = server.get("/profile", until=f"@{START + 5}").headers["Flamed-Warnings"]
+    assert warning.startswith("25.0% of this is samples without a time")
+
+
+def test_a_recording_with_sample_times_has_a_timeline(flamed, namespace, build, tmp_path):
+    first, second = (
+        build("spin.c", f"-DINNER=in_{name}", name=name) for name in ("alpha", "omega")
+    )
+    command = ["sh", "-c", f"{first} 0.2; {second} 0.2"]
+    namespace.run(flamed, "record", "--sample-times", "-o", "timed.pb.gz", "--", *command)
+    with Server(tmp_path / "timed.pb.gz") as server:
+        timeline = server.json("/page/timeline", group_by="comm")
+        series = {each["value"]: each for each in timeline["series"]}
+        alpha, omega = (
+            [step for step, weight in enumerate(series[name]["values"]) if weight]
+            for name in ("alpha", "omega")
+        )
+        assert alpha[0] < alpha[-1] <= omega[0] < omega[-1]
+        until = timeline["steps"][alpha[-1]]["start_ns"]
+        comms = server.stacks(until=f"@{until // NS}.{until % NS:09}").comms
+        assert comms & {"alpha", "omega"} == {"alpha"}
+
+
 def test_a_stored_history(flamed):
     with Server(HISTORY) as server:
         assert server.stacks().counts == stored(HISTORY).counts

@@ -318,7 +318,7 @@ def test_narrow_frames_can_be_hovered_found_and_zoomed(blank, tmp_path):
     stacks.write_text("".join(f"app;f{n:04};leaf 1\n" for n in range(5000)) + "app;g;leaf 50\n")
     with Server(stacks, "--first-frame=comm") as server:
         blank.goto(server.link)
-        expect(blank.locator(".hint")).to_have_text("This file has totals, but no times")
+        expect(blank.locator(".hint")).to_contain_text("record with --sample-times")
         shows(blank, "5,050 samples")
         assert blank.locator("#profile *").count() < 1000
         box = frame(blank, "app").locator("rect").bounding_box()

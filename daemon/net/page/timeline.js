@@ -175,7 +175,7 @@ export class Timeline {
     this.sides.element.hidden = !comparing;
     if (!comparing) this.brush.side = "range";
     this.sides.show(this.brush.side);
-    if (!origin.hasTimes) this.hint.textContent = "This file has totals, but no times";
+    if (!origin.hasTimes) this.hint.textContent = "For a timeline, record with --sample-times";
     else if (comparing) this.hint.textContent = "A drag sets";
     else this.hint.textContent = range ? formatRange(range) : "Drag to choose a range";
     this.brush.ranges = { range, before: state.range("before") };
