@@ -19,7 +19,7 @@ struct pipeline {
 	struct cpus cpus;
 	struct raw_sample *gathering; /* for each CPU */
 	uint64_t drained_ns; /* every sample before this has left the ring */
-	uint64_t swept_ns;
+	uint64_t swept_ns, aged_ns;
 
 	struct files files;
 	struct processes processes;

@@ -13,6 +13,7 @@
 #define LOW_HZ 200
 #define SLOW_DRAIN_NS NS_PER_SECOND
 #define FAST_DRAIN_NS (100 * NS_PER_MS)
+#define AGEING_NS (300 * NS_PER_SECOND)
 #define SWEEP_NS (2 * NS_PER_SECOND)
 /* Then the event loop gets a turn. */
 #define RECORDS_IN_A_TURN 2048
@@ -89,6 +90,18 @@ static void take_record(const struct record_header *record, size_t size, void *c
 	}
 }
 
+/* Without this, churn would fill each cache up to its cap with what has long gone. */
+static void age_caches(struct pipeline *pipeline)
+{
+	/* A sample that still waits would have to ask again, perhaps about a file that has gone. */
+	uint64_t patience_ns = pipeline_waiting_samples(pipeline) ? AGEING_NS / 5 : 0;
+	if (pipeline->drained_ns < pipeline->aged_ns + AGEING_NS + patience_ns)
+		return;
+	pipeline->aged_ns = pipeline->drained_ns;
+	sites_age(&pipeline->sites);
+	cpython_age(pipeline->sources.python);
+}
+
 static void work(struct pipeline *pipeline)
 {
 	uint64_t now_ns = clock_monotonic_ns();
@@ -106,6 +119,7 @@ static void work(struct pipeline *pipeline)
 	if (regular || pressed)
 		sites_ask(&pipeline->sites, pressed || !pipeline->put_off_names);
 	recordings_deliver(pipeline);
+	age_caches(pipeline);
 }
 
 static int on_work(sd_event_source *source, void *context)
@@ -229,6 +243,7 @@ int pipeline_new(sd_event *loop, const struct pipeline_options *options, struct 
 	pipeline->put_off_names = options->source_lines;
 	pipeline->max_memory = options->max_memory;
 	pipeline->governor = governor_new();
+	pipeline->aged_ns = clock_monotonic_ns();
 	pipeline->gathering = xcalloc(sampler_cpu_count(), sizeof(*pipeline->gathering));
 	files_init(&pipeline->files, sources, sizes.rule_rows);
 	processes_init(&pipeline->processes, sources, options->selection, pids.count > 0);

@@ -9,6 +9,7 @@
 #include "binary/spans.h"
 
 #define MAX_BYTES (16 << 20)
+#define WORTH_AGEING_BYTES (512 << 10)
 /* Keeps each answer small, and within the reader's deadline when it reads DWARF. */
 #define MAX_QUESTION 512
 
@@ -67,6 +68,7 @@ const struct site *sites_find(struct sites *sites, struct site_key key, uint64_t
 			      const struct jit_process *process)
 {
 	struct site *site = site_at(sites, key);
+	site->used = true;
 	if (time_ns <= site->valid_until_ns)
 		return site;
 	if (site->asked)
@@ -300,16 +302,30 @@ static size_t sites_memory(const struct sites *sites)
 	       sites->index.mask * sizeof(struct hash_slot);
 }
 
-void sites_trim(struct sites *sites)
+static void start_afresh(struct sites *sites)
 {
-	if (sites_memory(sites) < sites->max_bytes)
-		return;
 	profile_free(sites->dictionary);
 	sites->dictionary = profile_new();
 	sites->generation++;
 	hash_table_release(&sites->index);
 	free(TAKE(sites->table.items));
 	sites->table.count = sites->table.capacity = 0;
+}
+
+void sites_trim(struct sites *sites)
+{
+	if (sites_memory(sites) >= sites->max_bytes)
+		start_afresh(sites);
+}
+
+void sites_age(struct sites *sites)
+{
+	size_t used = 0;
+	vector_for_each (site, &sites->table)
+		used += TAKE_LEAVING(site->used, false);
+	/* So asking again for those in use costs at most twice what the others did. */
+	if (sites_memory(sites) > WORTH_AGEING_BYTES && 3 * used < 2 * sites->table.count)
+		start_afresh(sites);
 }
 
 void sites_report(const struct sites *sites, gauge_fn *gauge, void *context)

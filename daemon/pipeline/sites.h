@@ -26,6 +26,7 @@ struct site {
 	uint32_t stack; /* in the dictionary: the function, then what it inlines */
 	uint8_t kind; /* enum site_kind */
 	bool asked;
+	bool used; /* since the last sites_age() */
 };
 
 struct sites {
@@ -59,6 +60,8 @@ struct site sites_stand_in(struct sites *sites, struct site_key key, bool jit);
 void sites_ask(struct sites *sites, bool all);
 /* Starts afresh if the names have outgrown their cap. */
 void sites_trim(struct sites *sites);
+/* Or if many have gone unused since the last call, as when their programs have ended. */
+void sites_age(struct sites *sites);
 void sites_report(const struct sites *sites, gauge_fn *gauge, void *context);
 
 /* What JIT code is called when no perf map names it. */

@@ -139,13 +139,24 @@ void cpython_remove_build(struct cpython *python, uint64_t file_id)
 		interpreter->forgotten = true;
 }
 
-void cpython_add_code(struct cpython *python, const void *record, size_t size)
+static void publish_epoch(struct cpython *python)
 {
-	cpython_codes_add(&python->codes, record, size);
 	if (python->settings.epoch != python->codes.epoch) {
 		python->settings.epoch = python->codes.epoch;
 		publish_settings(python);
 	}
+}
+
+void cpython_add_code(struct cpython *python, const void *record, size_t size)
+{
+	cpython_codes_add(&python->codes, record, size);
+	publish_epoch(python);
+}
+
+void cpython_age(struct cpython *python)
+{
+	cpython_codes_age(&python->codes);
+	publish_epoch(python);
 }
 
 static bool is_well_formed(const struct python_stack_record *stack, size_t size)

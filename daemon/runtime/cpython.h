@@ -23,6 +23,9 @@ void cpython_remove_build(struct cpython *python, uint64_t file_id);
 /* Takes in a RECORD_PYTHON_CODE. */
 void cpython_add_code(struct cpython *python, const void *record, size_t size);
 
+/* Forgets the code objects that no sample has needed since the last call. */
+void cpython_age(struct cpython *python);
+
 /*
  * Weaves a RECORD_PYTHON_STACK into its sample's native frames, replacing `merged`. Both lists are
  * innermost first; `whole` says that the native one reached its root. The record is aligned to 8

@@ -82,7 +82,7 @@ static struct cpython_code *find_in(const struct cpython_generation *generation,
 	return NULL;
 }
 
-static void start_generation(struct cpython_codes *codes)
+void cpython_codes_age(struct cpython_codes *codes)
 {
 	vector_for_each (code, &codes->older.codes)
 		codes->evicted += !find_in(&codes->newer, code->id);
@@ -133,7 +133,7 @@ void cpython_codes_add(struct cpython_codes *codes, const void *record, size_t s
 		return;
 	if (!code) {
 		if (codes->newer.bytes >= codes->generation_cap)
-			start_generation(codes);
+			cpython_codes_age(codes);
 		code = insert(&codes->newer,
 			      (struct cpython_code){
 				      .id = head.id,

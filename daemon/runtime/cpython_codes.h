@@ -41,6 +41,9 @@ struct cpython_codes {
 
 void cpython_codes_release(struct cpython_codes *codes);
 
+/* Starts a new generation, full or not. */
+void cpython_codes_age(struct cpython_codes *codes);
+
 /* Takes in a RECORD_PYTHON_CODE, or ignores a malformed one. */
 void cpython_codes_add(struct cpython_codes *codes, const void *record, size_t size);
 
