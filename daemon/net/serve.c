@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <systemd/sd-daemon.h>
 
+#include "cli/naming_options.h"
 #include "cli/net_summaries.h"
 #include "cli/settings_file.h"
 #include "net/serve_address.h"
@@ -21,6 +22,7 @@ struct serving {
 	struct arguments arguments;
 	struct listen_address address;
 	struct input_options input;
+	struct naming_options naming;
 
 	struct guard guard;
 	struct origin origin;
@@ -32,6 +34,7 @@ static void serving_release(struct serving *serving)
 {
 	config_lines_release(&serving->settings);
 	arguments_release(&serving->arguments);
+	naming_options_release(&serving->naming);
 	word_list_release(&serving->guard.hosts);
 	origin_release(&serving->origin);
 	buffer_release(&serving->certificate);
@@ -50,8 +53,7 @@ static int option_host(void *field, const char *value, struct error *error)
 #define FIELD(name) offsetof(struct serving, name)
 
 static const struct option_spec file_specs[] = {
-	{ "config", 'c', "FILE", "read the settings below from FILE", option_text,
-	  FIELD(config_file) },
+	{ "config", 'c', "FILE", "read the settings from FILE", option_text, FIELD(config_file) },
 	{},
 };
 
@@ -74,11 +76,12 @@ static bool configure(struct serving *serving, int argc, char **argv, int *statu
 {
 	const struct option_group groups[] = {
 		{ "Options", file_specs, serving },
-		{ "Input", input_option_specs, &serving->input },
 		{ "Settings", setting_specs, serving },
+		{ "Input", input_option_specs, &serving->input },
+		{ "Names", naming_option_specs, &serving->naming },
 		{},
 	};
-	const struct option_group *settings = &groups[2];
+	const struct option_group settings[] = { groups[1], {} };
 	struct error error;
 	listen_address_parse(&serving->address, DEFAULT_LISTEN, NULL);
 	if (!options_parse(&command_serve, groups, argc, argv, &serving->arguments, status))
@@ -105,6 +108,14 @@ static int read_pem(const char *path, struct buffer *text, struct error *error)
 {
 	int r = path ? buffer_read_file(text, AT_FDCWD, path, PEM_MAX_BYTES) : 0;
 	return r < 0 ? error_set(error, r, "cannot read %s: %s", path, strerror(-r)) : 0;
+}
+
+static int open_origin(struct serving *serving)
+{
+	int status = origin_open(&serving->origin, &serving->input);
+	if (status != EXIT_OK || !serving->origin.file)
+		return status;
+	return naming_options_apply(&serving->naming, &serving->origin.file);
 }
 
 static void announce(const struct serving *serving, const struct listener *listener)
@@ -185,7 +196,7 @@ static int run(int argc, char **argv)
 	r = r ?: read_pem(serving.certificate_file, &serving.certificate, &error);
 	r = r ?: read_pem(serving.key_file, &serving.key, &error);
 	r = r ?: listener_open(&serving.address, &listener, &error);
-	if (r == 0 && (status = origin_open(&serving.origin, &serving.input)) != EXIT_OK)
+	if (r == 0 && (status = open_origin(&serving)) != EXIT_OK)
 		return status;
 	r = r ?: serve(&serving, &listener, &error);
 	if (r < 0)

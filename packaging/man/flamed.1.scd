@@ -181,8 +181,11 @@ and /healthz. It needs no privilege beyond reading its input.
 *--allow-host* _GLOB_
 	Accept this name in the Host header, besides addresses and localhost.
 
-*--tls-cert* _FILE_, *--tls-key* _FILE_
-	Serve HTTPS with this certificate chain and key.
+*--tls-cert* _FILE_
+	Serve HTTPS with this certificate chain.
+
+*--tls-key* _FILE_
+	The certificate's private key.
 
 *-c*, *--config* _FILE_
 	Read the options above from lines of the form _KEY_ = _VALUE_.
