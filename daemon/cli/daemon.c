@@ -36,10 +36,11 @@ static bool parse_flags(struct invocation *call, struct settings *settings, int 
 	return options_parse(&command_daemon, groups, call->argc, call->argv, NULL, status);
 }
 
-/* Flags replace what the files say: a SELECT flag the terms with its key, --debug-dir the list. */
+/* Flags replace what the files say: a SELECT flag the terms with its key, others their list. */
 static int apply_flags(struct invocation *call, struct settings *settings, struct error *error)
 {
 	AUTO(selection) configured = TAKE_LEAVING(settings->selection, (struct selection){});
+	AUTO(selection) units = TAKE_LEAVING(settings->signpost_units, (struct selection){});
 	size_t configured_dirs = settings->debug_dirs.count;
 	settings->debug_dirs.count = 0;
 	int status;
@@ -47,6 +48,8 @@ static int apply_flags(struct invocation *call, struct settings *settings, struc
 		return error_set(error, -EINVAL, "the daemon's flags are no longer valid");
 	if (!settings->debug_dirs.count)
 		settings->debug_dirs.count = configured_dirs;
+	if (!settings->signpost_units.terms.count)
+		selection_copy(&settings->signpost_units, &units);
 
 	AUTO(selection) flagged = {};
 	selection_copy(&flagged, &settings->selection);
@@ -108,6 +111,8 @@ static void print_settings(const struct settings *settings)
 	printf("source-lines = %s\n", settings->source_lines ? "yes" : "no");
 	printf("interpreter-frames = %s\n", settings->interpreter_frames ? "yes" : "no");
 	printf("allow-unsafe-kernel = %s\n", settings->allow_unsafe_kernel ? "yes" : "no");
+	vector_for_each (unit, &settings->signpost_units.terms)
+		print_text("signposts", unit->pattern);
 	vector_for_each (directory, &settings->debug_dirs)
 		print_text("debug-dir", *directory);
 	vector_for_each (term, &settings->selection.terms) {

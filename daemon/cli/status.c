@@ -120,7 +120,7 @@ static void print_history(const json_t *history)
 		       span(history, "covered_seconds").text);
 	else
 		printf("%-11sempty so far\n", "History");
-	printf("%-11s%.1f MiB and %.1f MiB of exports, of %.1f MiB allowed, in %s\n", "Disk",
+	printf("%-11s%.2f MiB and %.2f MiB of exports, of %.1f MiB allowed, in %s\n", "Disk",
 	       mebibytes(history, "bytes"), mebibytes(history, "export_bytes"),
 	       mebibytes(history, "allowed_bytes"), text(history, "directory"));
 

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "history/activity.h"
 #include "history/convert.h"
+#include "history/no_match.h"
 #include "history/side_sum.h"
 #include "history/tally.h"
 
@@ -18,6 +19,7 @@ struct collector {
 	struct time_range edges; /* the range, moved to the edges of the slots that straddle it */
 	struct tally tally;
 	struct side_sum sides;
+	struct no_match no_match;
 	struct profile *facts; /* counters, covered time and period */
 	uint64_t slots, without_identity_ns, without_rare_ns;
 };
@@ -26,6 +28,7 @@ static void collector_release(struct collector *collector)
 {
 	tally_release(&collector->tally);
 	side_sum_release(&collector->sides);
+	no_match_release(&collector->no_match);
 	profile_free(collector->facts);
 }
 
@@ -67,6 +70,14 @@ static void add_facts(struct collector *collector, const struct segment *segment
 	collector->collection->last_slot = slot->number;
 }
 
+/* Whoever follows the history with a cursor expects quiet spells. */
+static bool may_be_mistyped(const struct collector *collector)
+{
+	const struct history_query *query = collector->query;
+	return query->selection && query->selection->terms.count && !query->after_slot &&
+	       !collector->tally.weights.count;
+}
+
 static void add_segment(struct collector *collector, const struct segment *segment)
 {
 	AUTO_FREE struct weight *weights = NULL;
@@ -86,6 +97,9 @@ static void add_segment(struct collector *collector, const struct segment *segme
 			side_sum_add_slot(&collector->sides, segment, slot);
 	}
 	side_sum_end_segment(&collector->sides);
+	if (weights && may_be_mistyped(collector))
+		no_match_add(&collector->no_match, collector->query->selection, &segment->tables,
+			     weights);
 	if (weights)
 		tally_add(&collector->tally, &segment->tables, weights,
 			  collector->query->selection);
@@ -197,6 +211,8 @@ static void warn_of_missing_detail(const struct collector *collector, const stru
 {
 	struct buffer *warnings = &collector->collection->warnings;
 	const struct tally *tally = &collector->tally;
+	if (may_be_mistyped(collector))
+		no_match_explain(&collector->no_match, collector->query->selection, warnings);
 	if (collector->without_identity_ns)
 		buffer_printf(
 			warnings,

@@ -15,11 +15,22 @@ void history_answer_release(struct history_answer *answer)
 	*answer = (struct history_answer){};
 }
 
+/* The directory of segments may be named itself, or have been copied alone. */
+static int open_bare_segments(const char *path)
+{
+	AUTO_FD fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	AUTO(catalog) catalog = {};
+	return fd >= 0 && catalog_read(fd, 0, &catalog) == 0 && catalog.entries.count ? TAKE_FD(fd)
+										      : -ENOENT;
+}
+
 static int open_segments(const char *path)
 {
 	AUTO_FREE char *inner = xasprintf("%s/" HISTORY_DIRECTORY, path);
 	int fd = open(inner, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	return fd < 0 ? -errno : fd;
+	if (fd >= 0)
+		return fd;
+	return errno == ENOENT ? open_bare_segments(path) : -errno;
 }
 
 bool history_exists(const char *path)

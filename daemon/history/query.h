@@ -37,7 +37,7 @@ struct history_answer {
 };
 void history_answer_release(struct history_answer *answer);
 
-/* Whether `path` is a daemon's output directory. */
+/* Whether `path` is a daemon's output directory, or the history within one. */
 bool history_exists(const char *path);
 
 /* Returns -ERANGE, naming the history's span, if the range lies wholly outside it. */

@@ -229,3 +229,10 @@ void meter_take(struct meter *meter, const struct usage_record *usage)
 	if (meter->processes.window)
 		process_meter_take(&meter->processes, usage);
 }
+
+void meter_report(const struct meter *meter, gauge_fn *gauge, void *context)
+{
+	gauge("resources.processes", meter->processes.accounts.count, context);
+	gauge("resources.processes_cap", PROCESS_METER_MAX, context);
+	gauge("resources.missed_exits", meter->missed_exits, context);
+}

@@ -28,3 +28,5 @@ void meter_move_to(struct meter *meter, struct window *next);
 void meter_label(struct meter *meter, bool now);
 /* A record from the ring. */
 void meter_take(struct meter *meter, const struct usage_record *usage);
+
+void meter_report(const struct meter *meter, gauge_fn *gauge, void *context);

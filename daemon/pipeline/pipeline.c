@@ -320,4 +320,7 @@ void pipeline_report(const struct pipeline *pipeline, gauge_fn *gauge, void *con
 	cpython_report(pipeline->sources.python, gauge, context);
 	probes_report(pipeline->probes, gauge, context);
 	inspector_report(pipeline->sources.inspector, gauge, context);
+	for (unsigned slot = 0; slot < RECORDING_SLOTS; slot++)
+		if (pipeline->recordings[slot] && pipeline->recordings[slot]->options.budgeted)
+			meter_report(pipeline->recordings[slot]->meter, gauge, context);
 }

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 
-#define MAX_ACCOUNTS 65536
 /* Then it has gone, and so has every record of its exit. */
 #define UNSEEN_CENSUSES 2
 
@@ -112,7 +111,7 @@ void process_meter_label(struct process_meter *meter, bool now)
 /* NULL if there are too many. */
 static struct account *open_account(struct process_meter *meter, uint64_t identity)
 {
-	if (meter->accounts.count < MAX_ACCOUNTS)
+	if (meter->accounts.count < PROCESS_METER_MAX)
 		return keyed_add(&meter->accounts, identity, sizeof(struct account));
 	meter->unmetered++;
 	return NULL;

@@ -8,6 +8,8 @@
 /* Processes whose figures are missing: they ended in a flood, or there were too many. */
 #define COUNTER_UNMETERED "unmetered_processes"
 
+#define PROCESS_METER_MAX 65536
+
 struct process_meter {
 	struct processes *processes;
 	struct window *window; /* where readings go; while it is NULL they are thrown away */

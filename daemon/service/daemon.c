@@ -11,7 +11,8 @@
 #include "service/status.h"
 #include "service/timer.h"
 
-#define STOP_PATIENCE_NS (30 * NS_PER_SECOND)
+#define NAMING_PATIENCE_NS (5 * NS_PER_SECOND)
+#define DISK_PATIENCE_NS (25 * NS_PER_SECOND)
 
 static void on_slot(const struct profile *window, const struct slot_stamp *stamp, bool last,
 		    void *context)
@@ -129,6 +130,16 @@ static int on_stop_deadline(sd_event_source *source, uint64_t now_us, void *cont
 	return sd_event_exit(daemon->loop, -ETIMEDOUT);
 }
 
+/* Waiting for a slow file's names must not cost the whole open interval. */
+static int on_naming_deadline(sd_event_source *source, uint64_t now_us, void *context)
+{
+	struct daemon *daemon = context;
+	slicer_hurry(daemon->slicer);
+	daemon->stop_deadline = sd_event_source_disable_unref(daemon->stop_deadline);
+	timer_set(daemon->loop, &daemon->stop_deadline, DISK_PATIENCE_NS, on_stop_deadline, daemon);
+	return 0;
+}
+
 static int on_signal(sd_event_source *source, const struct signalfd_siginfo *signal, void *context)
 {
 	struct daemon *daemon = context;
@@ -136,8 +147,8 @@ static int on_signal(sd_event_source *source, const struct signalfd_siginfo *sig
 		return reload(NULL, 0, daemon);
 	if (!daemon->stop_deadline) {
 		sd_notify(0, "STOPPING=1");
-		timer_set(daemon->loop, &daemon->stop_deadline, STOP_PATIENCE_NS, on_stop_deadline,
-			  daemon);
+		timer_set(daemon->loop, &daemon->stop_deadline, NAMING_PATIENCE_NS,
+			  on_naming_deadline, daemon);
 		slicer_stop(daemon->slicer);
 	}
 	return 0;

@@ -249,6 +249,13 @@ void slicer_stop(struct slicer *slicer)
 	schedule(slicer);
 }
 
+void slicer_hurry(struct slicer *slicer)
+{
+	pipeline_hurry(slicer->engine->pipeline);
+	if (slicer->replaced)
+		pipeline_hurry(slicer->replaced->pipeline);
+}
+
 const struct timeline *slicer_timeline(const struct slicer *slicer)
 {
 	return &slicer->timeline;

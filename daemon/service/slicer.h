@@ -29,6 +29,8 @@ int slicer_change(struct slicer *slicer, const struct settings *old,
 uint64_t slicer_cut(struct slicer *slicer);
 /* The last slot follows. */
 void slicer_stop(struct slicer *slicer);
+/* From now on no slot waits for names. */
+void slicer_hurry(struct slicer *slicer);
 
 const struct timeline *slicer_timeline(const struct slicer *slicer);
 struct engine *slicer_engine(const struct slicer *slicer);

@@ -96,6 +96,21 @@ def test_a_faster_snapshot_leaves_the_history_at_its_rate(namespace, public_path
     assert 0 < usual.total < history.total
 
 
+def test_debug_files_name_the_history_afterwards(namespace, public_path, build):
+    whole, stripped = build("spin.c", "-g", "-Wl,--build-id"), public_path / "spin"
+    run("strip", "-o", stripped, whole)
+    daemon = Daemon(namespace, public_path)
+    namespace.run(stripped, 0.3)
+    daemon.ask("snapshot", "-o", "night.pb.gz")
+    daemon.stop()
+    stripped.unlink()
+
+    for source in (namespace.cwd / "night.pb.gz", daemon.directory):
+        assert "inner" not in stored(source).frames
+        named = stored(source, "--debug-dir", whole.parent)
+        named.of("spin").user().expect(f"spin;{SPIN}", share=0.8)
+
+
 def test_status_agrees_with_the_history(namespace, public_path, build):
     namespace.start(build("spin.c"), 600)
     daemon = Daemon(namespace, public_path, "--interval", "1s", "-F", 199)
@@ -176,11 +191,13 @@ def test_flags_override_conf_d_which_overrides_the_file(flamed, tmp_path):
     config.write_text("frequency = 11\ninterval = 5s\nmax-size = 1M\nunit = a\ncomm = b\n")
     (tmp_path / "conf.d").mkdir()
     (tmp_path / "conf.d/20-late.conf").write_text("frequency = 33\n")
-    (tmp_path / "conf.d/10-early.conf").write_text("frequency = 22\ninterval = 6s\n")
+    (tmp_path / "conf.d/10-early.conf").write_text("frequency = 22\ninterval = 6s\nsignposts = x\n")
     (tmp_path / "conf.d/30-saved.conf.bak").write_text("nonsense")
 
     check = [flamed, "daemon", "--check-config", "-c"]
-    shown = run(*check, config, "--max-size", "2M", "--unit", "c").stdout
+    shown = run(*check, config, "--max-size", "2M", "--unit", "c", "--signposts", "y").stdout
+    assert re.findall('signposts = "(.*)"', shown) == ["y"]
+    assert 'signposts = "x"' in run(*check, config).stdout
     assert {"frequency = 33", "interval = 6s", "max-size = 2097152"} <= set(shown.splitlines())
     assert sorted(re.findall('where = "(.*)"', shown)) == ["comm=b", "unit=c"]
 

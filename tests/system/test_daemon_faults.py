@@ -148,7 +148,7 @@ def test_a_history_of_each_version_opens(flamed, fixture):
     whole = ["--since", "2026-12-25T00:01:00Z", "--until", "2026-12-25T00:04:00Z"]
     found = stored(fixture, *whole, "--line-numbers")
     assert found.counts == Stacks.read(fixture / "expected.folded").counts
-    assert stored(fixture, *whole, "--unit", "unit1").total == 189
+    assert stored(fixture / "history", *whole, "--unit", "unit1").total == 189
 
     thinned = run(flamed, "report", fixture, "--until", "2026-12-25T00:01:00Z", env={"TZ": "UTC"})
     assert "120 samples" in thinned.stdout

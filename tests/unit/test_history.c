@@ -303,6 +303,24 @@ START_TEST(a_query_past_its_limit_keeps_totals)
 }
 END_TEST
 
+START_TEST(a_selection_that_finds_nothing_says_what_there_is)
+{
+	static const char *const cases[][3] = {
+		{ LABEL_UNIT, "unit", "has the unit 'unit'; the busiest are unit" },
+		{ "unti", "unit1", "none has a label 'unti' at all" },
+		{ LABEL_UNIT, "unit1", NULL },
+	};
+	AUTO(rig) rig = rig_new();
+	fill(&rig, 2, 2);
+	AUTO(selection) selection = {};
+	selection_add(&selection, LABEL_COMM, "app*");
+	selection_add(&selection, cases[_i][0], cases[_i][1]);
+	AUTO(history_answer) answer =
+		rig_read(&rig, (struct history_query){ .selection = &selection });
+	ck_assert(cases[_i][2] ? strstr(answer.warnings, cases[_i][2]) != NULL : !answer.warnings);
+}
+END_TEST
+
 static void read_segment_file(const struct rig *rig, const char *name, struct buffer *file)
 {
 	ck_assert_int_eq(buffer_read_file(file, rig->history.segments_fd, name, 1 << 20), 0);
@@ -418,6 +436,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, under_pressure_detail_goes_before_time);
 	tcase_add_test(tests, it_never_grows_into_the_reserve_nor_shrinks_when_others_do);
 	tcase_add_test(tests, a_query_past_its_limit_keeps_totals);
+	tcase_add_loop_test(tests, a_selection_that_finds_nothing_says_what_there_is, 0, 3);
 	tcase_add_test(tests, any_changed_or_missing_byte_is_noticed);
 	tcase_add_loop_test(tests, an_unreadable_file_is_named_kept_and_costs_no_other, 0, 3);
 	tcase_add_test(tests, notes_of_an_unknown_kind_survive_merging_and_thinning);

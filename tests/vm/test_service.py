@@ -82,6 +82,16 @@ def test_a_snapshot_shows_another_users_unit(installed):
     assert not installed.output("journalctl --quiet --unit=flamed --priority=warning")
 
 
+def test_a_snapshot_has_cpu_time_and_memory(installed):
+    work_in(installed, "metered.service")
+    report = "flamed snapshot --format pprof -o - | flamed report - --resources --json --limit 0"
+    processes = json.loads(installed.output(report))["processes"]
+    assert any(row["comm"] == "api" and row["cpu_seconds"] > 0.5 for row in processes)
+    (init,) = (row for row in processes if row["pid"] == 1)
+    resident = int(installed.output("ps -o rss= -p 1")) * 1024
+    assert init["rss_mean_bytes"] == pytest.approx(resident, rel=0.3)
+
+
 def test_only_root_and_the_group_may_ask(installed):
     work_in(installed, "asked.service")
     installed.run("useradd --groups flamed operator1")
