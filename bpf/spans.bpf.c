@@ -61,6 +61,8 @@ static __always_inline __u64 read_text(char *to, __u32 room, __u64 address)
 /* Go moves its stacks, so there a frame is known by its depth in its goroutine. */
 static __always_inline __u64 call_id(const probe_registers *regs, __u16 roles)
 {
+	if (roles & PROBE_IN_CALLER)
+		return mix(mix(0, arch_returned_stack(regs)), arch_returned_to(regs));
 	__u64 frame = arch_call_stack(regs);
 	if (roles & PROBE_GO) {
 		__u64 goroutine = arch_goroutine(regs), end = 0;

@@ -36,3 +36,14 @@ static __always_inline __u64 arch_goroutine(const probe_registers *regs)
 {
 	return regs->regs[28];
 }
+
+/* What the first two of those were, for a call that has just returned. */
+static __always_inline __u64 arch_returned_stack(const probe_registers *regs)
+{
+	return regs->sp;
+}
+
+static __always_inline __u64 arch_returned_to(const probe_registers *regs)
+{
+	return (__u32)regs->pc;
+}

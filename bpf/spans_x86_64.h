@@ -37,3 +37,14 @@ static __always_inline __u64 arch_goroutine(const probe_registers *regs)
 {
 	return regs->r14;
 }
+
+/* What the first two of those were, for a call that has just returned. */
+static __always_inline __u64 arch_returned_stack(const probe_registers *regs)
+{
+	return regs->rsp - sizeof(__u64);
+}
+
+static __always_inline __u64 arch_returned_to(const probe_registers *regs)
+{
+	return regs->rip;
+}

@@ -16,8 +16,9 @@ enum probe_role {
 	PROBE_STAY = 1 << 5, /* the branch just before was not taken */
 	PROBE_LOOP = 1 << 6, /* it may branch to the entry, which is then no new call */
 	PROBE_RETURN = 1 << 7,
-	PROBE_BORROWED = 1 << 8, /* in code that a tail call leads to, and that others call too */
-	PROBE_GO = 1 << 9,
+	PROBE_BORROWED = 1 << 8, /* in code that also runs when no such call is in progress */
+	PROBE_IN_CALLER = 1 << 9, /* just after a call, which has returned to here */
+	PROBE_GO = 1 << 10,
 };
 #define PROBE_OF_SIGNPOST (PROBE_BEGIN | PROBE_END | PROBE_EVENT)
 

@@ -128,11 +128,11 @@ void probes_finish(struct probes *probes)
 			continue;
 		span_intake_count(&probes->intake, COUNTER_FUNCTIONS_MISSED, 1);
 		if (!function->refusal)
-			log_error("--span-of: %s%s has no function %s.\n"
+			log_error("--span-of: no file that ran%s%s has a function %s.\n"
 				  "Use the name that the flame graph shows. "
-				  "One that is always inlined, or stripped, cannot be timed.",
-				  function->library ? function->library : "what ran",
-				  function->library ? " was not loaded, or" : "", function->name);
+				  "One that is inlined everywhere, or stripped, cannot be timed.",
+				  function->library ? " and is called " : "",
+				  function->library ?: "", function->name);
 	}
 }
 

@@ -48,12 +48,12 @@ static bool has_name(struct search *search, char *symbol)
 	return text_equal(plain, search->name) || names_instance(plain, search->name);
 }
 
-static void add_named(struct function_index *index, struct function_entry entry)
+void function_entries_add(struct function_entries *entries, struct function_entry entry)
 {
-	vector_for_each (known, &index->named)
+	vector_for_each (known, entries)
 		if (known->start == entry.start)
 			return;
-	vector_push(&index->named, entry);
+	vector_push(entries, entry);
 }
 
 static bool find_go_function(struct binary *binary, uint64_t address, struct go_function *function)
@@ -73,7 +73,9 @@ static void take_symbol(struct search *search, const Elf64_Sym *symbol,
 	unsigned type = ELF64_ST_TYPE(symbol->st_info);
 	if (symbol->st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_GNU_IFUNC))
 		return;
-	struct function_entry entry = { symbol->st_value, symbol->st_size };
+	struct function_entry entry = { symbol->st_value, symbol->st_size,
+					.is_exported = strings ==
+						       &search->index->binary->dynamic.strings };
 	if (entry.size)
 		vector_push(&search->index->sized, entry);
 
@@ -85,7 +87,7 @@ static void take_symbol(struct search *search, const Elf64_Sym *symbol,
 		entry.kind = FUNCTION_RESOLVER;
 	else if (strstr(text, ".part.") && !text_equal(text, search->name))
 		entry.kind = FUNCTION_PART;
-	add_named(search->index, entry);
+	function_entries_add(&search->index->named, entry);
 }
 
 static void search_table(struct search *search, const struct extent *symbols,
@@ -122,10 +124,11 @@ static void search_go_table(struct search *search, const struct go_table *table)
 				search->name))
 			continue;
 		struct address_range range = function.range;
-		add_named(search->index, (struct function_entry){
-						 range.start, range.end - range.start,
-						 function.flags & GO_ASSEMBLY ? FUNCTION_GO_ASSEMBLY
-									      : FUNCTION_GO });
+		function_entries_add(&search->index->named,
+				     (struct function_entry){ range.start, range.end - range.start,
+							      function.flags & GO_ASSEMBLY
+								      ? FUNCTION_GO_ASSEMBLY
+								      : FUNCTION_GO });
 	}
 }
 

@@ -14,8 +14,12 @@ enum function_kind {
 struct function_entry {
 	uint64_t start, size; /* the size is 0 if unknown */
 	enum function_kind kind;
+	bool is_exported;
 };
 DEFINE_VECTOR(function_entries, struct function_entry);
+
+/* Unless one with its start is there. */
+void function_entries_add(struct function_entries *entries, struct function_entry entry);
 
 struct function_index {
 	struct binary *binary;

@@ -1,7 +1,8 @@
 /*
  * Finds every way out of a function. A return probe would replace the return address, which breaks
  * exceptions and Go, so each return instruction gets a probe of its own: in the function, in its
- * cold parts and in whatever it tail-calls.
+ * cold parts and in whatever it tail-calls. Where that lies out of sight, the instruction after
+ * each call of the function gets one.
  *
  * A breakpoint anywhere but at the start of an instruction would corrupt the program. So all of a
  * piece of code must decode, and every jump into it must land on an instruction.
@@ -9,9 +10,10 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "binary/demangle.h"
 #include "binary/machine.h"
 #include "binary/plt.h"
-#include "probe/function_index.h"
+#include "probe/callers.h"
 #include "probe/probe_sites.h"
 #include "probe/processor.h"
 
@@ -38,6 +40,7 @@ struct walk {
 	VECTOR(struct piece *) pieces;
 	size_t code_size;
 	struct u64_vector pending;
+	struct buffer escape; /* where it tail-calls code that cannot be followed; or empty */
 	struct probe_sites *sites;
 	uint16_t number, go;
 	struct error *error;
@@ -52,6 +55,7 @@ static void walk_release(struct walk *walk)
 	}
 	free(walk->pieces.items);
 	u64_vector_release(&walk->pending);
+	buffer_release(&walk->escape);
 }
 
 static struct cursor code_at(const struct piece *piece, uint64_t address)
@@ -126,34 +130,34 @@ static bool is_borrowed(const struct walk *walk, const struct piece *piece)
 	return !is_entry(walk, piece->range.start);
 }
 
-/* A library calls its own exported functions through stubs. */
-static int pass_stub(struct walk *walk, uint64_t *target)
+/* A library calls its own exported functions through stubs. False if it leads to another file. */
+static bool pass_stub(struct walk *walk, uint64_t *target)
 {
 	AUTO(buffer) symbol = {};
 	uint64_t start;
 	Elf64_Sym export;
 	if (!plt_find(walk->binary, *target, &symbol, &start))
-		return 0;
-	if (!dynamic_find_export(&walk->binary->dynamic, buffer_text(&symbol), &export) ||
-	    ELF64_ST_TYPE(export.st_info) != STT_FUNC)
-		return error_set(walk->error, -ENOTSUP,
-				 "it ends in a tail call to %.200s, in another file; "
-				 "-fno-optimize-sibling-calls prevents that",
-				 symbol.count ? symbol.items : "a function");
-	*target = export.st_value;
-	return 0;
+		return true;
+	if (dynamic_find_export(&walk->binary->dynamic, buffer_text(&symbol), &export) &&
+	    ELF64_ST_TYPE(export.st_info) == STT_FUNC) {
+		*target = export.st_value;
+		return true;
+	}
+	walk->escape.count = 0;
+	buffer_add_text(&walk->escape, "to ");
+	demangle(symbol.count ? symbol.items : "another file", &walk->escape);
+	return false;
 }
 
 static int follow_jump(struct walk *walk, const struct piece *piece, const struct step *step)
 {
 	uint64_t target = step->instruction.operand;
-	int r = range_holds(piece->range, target) ? 0 : pass_stub(walk, &target);
-	if (r < 0)
-		return r;
+	if (!range_holds(piece->range, target) && !pass_stub(walk, &target))
+		return 0;
 	vector_push(&walk->pending, target);
 	if (!is_entry(walk, target))
 		return 0;
-	r = add_site(walk, piece, step->address, PROBE_LOOP);
+	int r = add_site(walk, piece, step->address, PROBE_LOOP);
 	if (r < 0 || step->instruction.flow != FLOW_BRANCH)
 		return r;
 	return add_site(walk, piece, step->address + step->instruction.length, PROBE_STAY);
@@ -231,7 +235,7 @@ static bool is_tail_call(struct walk *walk, const struct piece *piece, const str
 }
 
 /* Code that no jump leads to is a switch's case or an exception's handler, or else it is data. */
-static int add_unreached(struct walk *walk, const struct piece *piece)
+static void add_unreached(struct walk *walk, const struct piece *piece)
 {
 	bool has_unreached = false, may_get_there = false;
 	vector_for_each (step, &piece->steps) {
@@ -241,13 +245,10 @@ static int add_unreached(struct walk *walk, const struct piece *piece)
 	vector_for_each (step, &piece->steps) {
 		if (may_get_there && !step->reached && !is_idle(step))
 			vector_push(&walk->pending, step->address);
-		if (jumps_indirectly(step) && is_tail_call(walk, piece, step, has_unreached))
-			return refuse(walk,
-				      "it ends in a tail call through a pointer; "
-				      "-fno-optimize-sibling-calls prevents that",
-				      step->address);
+		if (jumps_indirectly(step) && !walk->escape.count &&
+		    is_tail_call(walk, piece, step, has_unreached))
+			buffer_add_text(&walk->escape, "through a pointer");
 	}
-	return 0;
 }
 
 static int follow_pending(struct walk *walk)
@@ -276,7 +277,29 @@ static int enter(struct walk *walk, const struct function_entry *entry)
 		r = add_site(walk, piece, entry->start, PROBE_ENTER);
 	vector_push(&walk->pending, entry->start);
 	while (r == 0 && (r = follow_pending(walk)) == 0 && examined < walk->pieces.count)
-		r = add_unreached(walk, walk->pieces.items[examined++]);
+		add_unreached(walk, walk->pieces.items[examined++]);
+	return r;
+}
+
+static int add_callers(struct walk *walk)
+{
+	AUTO(u64_vector) addresses = {};
+	if (walk->go || !callers_find_returns(walk->index, &addresses))
+		return error_set(
+			walk->error, -ENOTSUP,
+			"it ends in a tail call %.200s, and not all its callers are known.\n"
+			"Time its caller, or build it with -fno-optimize-sibling-calls",
+			buffer_text(&walk->escape));
+	int r = 0;
+	for (size_t i = 0; r == 0 && i < addresses.count; i++) {
+		/* The caller's code as a whole must be sound, as any piece. */
+		struct piece *piece;
+		uint64_t address = addresses.items[i];
+		r = find_piece(walk, address - 1, &piece);
+		if (r == 0 && range_holds(piece->range, address))
+			r = add_site(walk, piece, address,
+				     PROBE_RETURN | PROBE_BORROWED | PROBE_IN_CALLER);
+	}
 	return r;
 }
 
@@ -313,6 +336,8 @@ int function_sites_find(struct binary *binary, const char *name, uint16_t number
 	int r = 0;
 	for (size_t i = 0; r == 0 && i < index.named.count; i++)
 		r = enter(&walk, &index.named.items[i]);
+	if (r == 0 && walk.escape.count)
+		r = add_callers(&walk);
 	probe_sites_join(sites, first);
 	if (r == 0 && !returns(sites, first))
 		r = error_set(error, -ENOTSUP, "it never returns");

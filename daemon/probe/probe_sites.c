@@ -12,14 +12,22 @@ bool probe_sites_add(struct probe_sites *sites, const struct binary *binary, uin
 	return segment;
 }
 
+/* A caller's site concerns another call than any other role of its instruction. */
+static int compare_sites(const void *a, const void *b)
+{
+	const struct probe_site *left = a, *right = b;
+	return compare_first_address(a, b)
+		       ?: (left->roles & PROBE_IN_CALLER) - (right->roles & PROBE_IN_CALLER);
+}
+
 void probe_sites_join(struct probe_sites *sites, size_t first)
 {
 	if (sites->count <= first)
 		return;
 	struct probe_site *last = &sites->items[first];
-	qsort(last, sites->count - first, sizeof(*last), compare_first_address);
+	qsort(last, sites->count - first, sizeof(*last), compare_sites);
 	for (const struct probe_site *site = last + 1; site < sites->items + sites->count; site++)
-		if (site->offset == last->offset)
+		if (compare_sites(site, last) == 0)
 			last->roles |= site->roles;
 		else
 			*++last = *site;
