@@ -105,3 +105,10 @@ static __always_inline enum stack_end arch_user_state(struct sample_scratch *scr
 	state->code = state->returned = state->guessed = 0;
 	return STACK_GOES_ON;
 }
+
+/* The pc stays at a breakpoint. */
+static __always_inline __u64 arch_breakpoint_overshoot(struct sample_scratch *scratch,
+						       struct task_struct *task)
+{
+	return 0;
+}

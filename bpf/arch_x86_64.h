@@ -71,3 +71,32 @@ static __always_inline enum stack_end arch_user_state(struct sample_scratch *scr
 	state->code = state->returned = state->guessed = 0;
 	return STACK_GOES_ON;
 }
+
+/* TIF_UPROBE: bit 8 where x86 has the generic flags, and before that bit 12. */
+#define THREAD_AT_UPROBE (1 << 8 | 1 << 12)
+#define BREAKPOINT_INSTRUCTION 0xcc
+
+/* The kernel does a probed one-byte push itself, and then the pc is rightly just past it. */
+static __always_inline bool arch_has_just_pushed(const struct pt_regs *regs)
+{
+	__u64 top = 0;
+	read_user(&top, sizeof(top), regs->rsp);
+	return top == regs->rbp || top == regs->rbx || top == regs->rax;
+}
+
+/*
+ * Until the kernel has seen to a breakpoint, the pc is past it, with nothing run. The flag that
+ * says so is cleared a moment before the pc is put back.
+ */
+static __always_inline __u64 arch_breakpoint_overshoot(struct sample_scratch *scratch,
+						       struct task_struct *task)
+{
+	bool is_flagged = task->thread_info.flags & THREAD_AT_UPROBE;
+	const struct pt_regs *regs = &scratch->user_registers;
+	__u8 around[2] = {};
+	if (!is_flagged && !(task->utask && scratch->sample.kernel_count))
+		return 0;
+	read_user(around, sizeof(around), regs->rip - 1);
+	return around[0] == BREAKPOINT_INSTRUCTION &&
+	       (is_flagged || (around[1] != BREAKPOINT_INSTRUCTION && !arch_has_just_pushed(regs)));
+}

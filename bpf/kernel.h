@@ -217,7 +217,16 @@ struct sched_entity {
 	__u64 sum_exec_runtime;
 };
 
+struct thread_info {
+	unsigned long flags;
+};
+
+struct uprobe_task {
+	unsigned long vaddr, xol_vaddr;
+};
+
 struct task_struct {
+	struct thread_info thread_info;
 	void *stack;
 	unsigned int flags;
 	struct mm_struct *mm;
@@ -234,6 +243,7 @@ struct task_struct {
 	__u64 self_exec_id;
 	struct css_set *cgroups;
 	int on_cpu, exit_state;
+	struct uprobe_task *utask;
 	struct thread_struct thread;
 };
 

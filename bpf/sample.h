@@ -15,6 +15,8 @@
 #include "arch_aarch64.h"
 #endif
 
+#include "probed.h"
+
 /* The least time between wake-ups of the daemon, which otherwise drains on a timer. */
 #define URGENT_WAKE_NS 200000
 #define WAKE_NS 5000000
@@ -84,6 +86,7 @@ static __always_inline bool capture_user_stack(struct sample_scratch *scratch,
 	if (sample->end != STACK_GOES_ON)
 		return true;
 
+	undo_probe(scratch, task);
 	scratch->program_key = program_key(task);
 	scratch->mm = (__u64)task->mm;
 	scratch->tree_root = (__u64)task->mm->mm_mt.ma_root;
