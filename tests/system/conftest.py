@@ -9,6 +9,7 @@ from typing import Any
 
 import pytest
 
+from harness.cgroups import own_slice
 from harness.compiler import compile_workload, default_compiler
 from harness.namespace import Namespace
 from harness.needs import need_root, need_tools
@@ -70,6 +71,13 @@ def start(public_path: Path) -> Iterator[Callable[..., Process]]:
     """start(*command) runs a Process in the background until the test ends."""
     with contextlib.ExitStack() as stack:
         yield lambda *command, **options: stack.enter_context(Process(*command, **options))
+
+
+@pytest.fixture
+def cgroups() -> Iterator[Path]:
+    """A slice of our own in the v2 hierarchy. Ask for it before `namespace`, which empties it."""
+    with own_slice() as top:
+        yield top
 
 
 @pytest.fixture

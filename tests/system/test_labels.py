@@ -4,39 +4,14 @@ import json
 import os
 import shutil
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
-import pytest
-
+from harness.cgroups import TOP
 from harness.namespace import Namespace
-from harness.processes import run, wait_until
+from harness.processes import run
 
 DOCKER, CONTAINERD, CRIO, PODMAN, ROOTLESS, LOGGED, UNKNOWN = (digit * 64 for digit in "abcdef0")
 PODS = [f"{digit * 8}-0000-4111-8222-333344445555" for digit in "123"]
-TOP = f"flamedtest{os.getpid()}.slice"
-
-
-def remove_if_empty(cgroup: Path) -> bool:
-    try:
-        cgroup.rmdir()
-    except OSError:
-        return False
-    return True
-
-
-@pytest.fixture
-def cgroups() -> Iterator[Path]:
-    """A slice of our own in the v2 hierarchy."""
-    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
-    roots = [fields[1] for fields in mounts if fields[2] == "cgroup2"]
-    if not roots or not os.access(roots[0], os.W_OK):
-        pytest.skip("needs a writable cgroup2 mount")
-    top = Path(roots[0]) / TOP
-    top.mkdir()
-    yield top
-    for cgroup in [*sorted(filter(Path.is_dir, top.rglob("*")), reverse=True), top]:
-        wait_until(lambda cgroup=cgroup: remove_if_empty(cgroup), f"{cgroup} to empty")
 
 
 def write_state(namespace: Namespace, home: str) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.cgroups import cgroups  # noqa: F401
+from harness.cgroups import in_cgroup
 from harness.daemon import Daemon
 from harness.processes import Process, run, wait_until
 from harness.spans import INCLUDE, SpanRecorder, Spans, record_spans
@@ -181,42 +181,34 @@ def test_a_file_that_is_written_over_loses_its_probes(namespace, program, build,
     assert recorder.spans.counts()["tick"] == 4
 
 
-def in_unit(cgroups: Path, unit: str, *command) -> list:  # noqa: F811
-    (cgroups / unit).mkdir(parents=True, exist_ok=True)
-    return ["sh", "-c", f'echo 0 >{cgroups / unit}/cgroup.procs && exec "$@"', "sh", *command]
-
-
 def wait_for_probes(daemon: Daemon) -> None:
     wait_until(lambda: gauge(daemon, "probes.attached"), "the daemon to attach")
 
 
 def gauge(daemon: Daemon, name: str) -> int:
-    return int(re.search(rf'"{name.split(".")[-1]}": (\d+)', str_of(daemon, name))[1])
+    return daemon.status()["pipeline"][name]
 
 
-def test_the_daemon_times_the_units_that_it_is_told_to(cgroups, namespace, program, public_path):  # noqa: F811
-    other = serving(namespace, *in_unit(cgroups, "other.service", program, "serve", 3))
+def test_the_daemon_times_the_units_that_it_is_told_to(cgroups, namespace, program, public_path):
+    other = serving(namespace, *in_cgroup(cgroups / "other.service", program, "serve", 3))
     daemon = Daemon(namespace, public_path, config="signposts = web, infer*\n")
-    wanted = serving(namespace, *in_unit(cgroups, "inference.service", program, "serve", 20))
+    wanted = serving(namespace, *in_cgroup(cgroups / "inference.service", program, "serve", 20))
     wait_for_probes(daemon)
     ask(other, "flood")
     ask(wanted, "nested")
     # The probes outlast a restart, so its first spans are seen.
     wanted.kill()
-    namespace.run(*in_unit(cgroups, "inference.service", program, "nested", 5))
+    namespace.run(*in_cgroup(cgroups / "inference.service", program, "nested", 5))
     daemon.stop()
     assert Spans(daemon.directory).counts() == {"request": 25, "query": 25}
 
 
 def test_the_daemon_sheds_a_flood_and_then_takes_its_probes_out(
-    cgroups,  # noqa: F811
-    namespace,
-    program,
-    public_path,
+    cgroups, namespace, program, public_path
 ):
     daemon = Daemon(namespace, public_path, "--signposts", "flood")
     # Unprobed it takes a moment, and probed most of an hour.
-    process = serving(namespace, *in_unit(cgroups, "flood.service", program, "serve", 10**9))
+    process = serving(namespace, *in_cgroup(cgroups / "flood.service", program, "serve", 10**9))
     wait_for_probes(daemon)
     ask(process, "flood")
     daemon.process.wait_for_output("fire too often, and are taken out")

@@ -73,7 +73,9 @@ def test_a_library_that_is_loaded_later(namespace, build, plugin, tmp_path, libr
     host = build("signposts.c", INCLUDE, "-DFLAMED_NO_SIGNPOSTS")
     shutil.copy(plugin, tmp_path)
     command = [host, "plugin", 5, "./libplugin.so.1"]
-    spans, _ = record_spans(namespace, *span_of(f"{library}:plugin_work", "plugin:serve"), "--", *command)
+    spans, _ = record_spans(
+        namespace, *span_of(f"{library}:plugin_work", "plugin:serve"), "--", *command
+    )
     assert spans.counts() == {"plugin_work": 1, "serve": 5}
 
 
