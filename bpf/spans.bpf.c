@@ -138,7 +138,8 @@ static __noinline void report(probe_registers *regs, __u64 key, __u32 pid, __u64
 	record->process_key = key;
 	record->program = program_key(task);
 	record->pid = pid;
-	record->tid = settings.pid_namespace ? visible_pid((__u64)task->thread_pid) : task->pid;
+	record->tid = settings.pid_namespace ? visible_pid((__u64)BPF_CORE_READ(task, thread_pid))
+					     : task->pid;
 	record->roles = cookie.roles;
 	record->function = cookie.function;
 	read_comm(record->thread, task);

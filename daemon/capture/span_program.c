@@ -86,7 +86,7 @@ int span_program_new(const struct sampler *sampler, const struct span_program_op
 	if (r < 0)
 		return error_set(error, r,
 				 "the kernel refused the program that times spans: %s.\n"
-				 "FLAMED_DEBUG=1 shows its reason.",
+				 "FLAMED_DEBUG=1 shows its reason",
 				 strerror(-r));
 	program->ring = ring_buffer__new(span_program_wake_fd(program), on_record, program, NULL);
 	if (!program->ring)

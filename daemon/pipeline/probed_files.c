@@ -9,6 +9,8 @@
 
 #define EXAMINED_AT_ONCE 4
 #define MAX_KNOWN 8192
+/* The kernel's own code for an instruction that it cannot probe, which has no message. */
+#define KERNEL_ENOTSUPP 524
 
 /*
  * Probes go on an inode, and two sets on one would count everything twice. So the key leaves out
@@ -43,24 +45,42 @@ static void refuse(struct probed_file *file, struct span_function *function, con
 		log_limited(LOG_LEVEL_WARNING, "%s.", function->refusal);
 }
 
-static void note_function(struct attachment *attachment, struct span_function *function, int result)
+static void refuse_sites(struct probed_file *file, const struct probe_sites *sites,
+			 const char *reason)
 {
-	struct probed_file *file = attachment->file;
-	if (result < 0) {
-		AUTO_FREE char *reason =
-			xasprintf("the kernel refused a probe: %s",
-				  strerror(result == -524 /* ENOTSUPP */ ? ENOTSUP : -result));
-		refuse(file, function, reason);
-		return;
+	uint64_t refused = 0;
+	bool has_signposts = false;
+	vector_for_each (site, sites) {
+		if (site->roles & PROBE_OF_SIGNPOST) {
+			has_signposts = true;
+		} else if (!(refused >> site->function & 1)) {
+			refused |= UINT64_C(1) << site->function;
+			refuse(file, &file->files->functions->items[site->function], reason);
+		}
 	}
-	function->attached = true;
-	if (!file->files->running || !file->files->command_pid || file->resume_ns ||
-	    TAKE_LEAVING(function->was_late, true))
-		return;
-	log_warning(
-		"%s was already running when %s was probed, so its first calls may be missing.%s",
-		file->path, function->name,
-		attachment->pid ? "" : "\nFor an exact count, name the file: PATH:FUNCTION.");
+	if (has_signposts)
+		log_limited(LOG_LEVEL_WARNING, "cannot time the signposts of %s: %s.", file->path,
+			    reason);
+}
+
+static void note_attached(const struct attachment *attachment)
+{
+	const struct probed_file *file = attachment->file;
+	bool is_late = file->files->running && file->files->command_pid && !file->resume_ns;
+	vector_for_each (site, sites_of(attachment)) {
+		if (!(site->roles & PROBE_ENTER))
+			continue;
+		struct span_function *function = &file->files->functions->items[site->function];
+		function->attached = true;
+		if (is_late && !TAKE_LEAVING(function->was_late, true))
+			log_warning(
+				"%s was already running when %s was probed, "
+				"so its first calls may be missing.%s",
+				file->path, function->name,
+				attachment->pid
+					? ""
+					: "\nFor an exact count, name the file: PATH:FUNCTION.");
+	}
 }
 
 static void on_attached(int result, void *context)
@@ -78,20 +98,15 @@ static void on_attached(int result, void *context)
 		log_debug("cannot probe %s: %s", file->path, strerror(-result));
 	}
 	/* A process that has gone takes the way to its file with it, and another may show it. */
-	bool is_gone = result == -ESRCH || result == -ENOENT || result == -ESTALE;
-	uint64_t noted = 0;
-	bool has_signposts = false;
-	vector_for_each (site, sites_of(attachment)) {
-		if (site->roles & PROBE_OF_SIGNPOST)
-			has_signposts = true;
-		else if (!is_gone && !(noted >> site->function & 1))
-			note_function(attachment, &files->functions->items[site->function], result);
-		noted |= (uint64_t) !(site->roles & PROBE_OF_SIGNPOST) << site->function;
+	attachment->may_retry = result == -ESRCH || result == -ENOENT || result == -ESTALE;
+	if (result == 0) {
+		note_attached(attachment);
+	} else if (!attachment->may_retry) {
+		AUTO_FREE char *reason =
+			xasprintf("the kernel refused a probe: %s",
+				  strerror(result == -KERNEL_ENOTSUPP ? ENOTSUP : -result));
+		refuse_sites(file, sites_of(attachment), reason);
 	}
-	if (result < 0 && has_signposts && !is_gone)
-		log_limited(LOG_LEVEL_WARNING, "cannot attach to the signposts of %s: %s.",
-			    file->path, strerror(-result));
-	attachment->may_retry = is_gone;
 	probed_file_update(file);
 	sources_wake(files->sources);
 }
@@ -193,7 +208,8 @@ static void take_findings(struct probed_file *file, const struct probe_findings 
 
 	struct error error;
 	if (has_sites(file) && make_ready(file, &error) < 0) {
-		log_limited(LOG_LEVEL_WARNING, "cannot probe %s: %s", file->path, error.text);
+		refuse_sites(file, &file->shared_sites, error.text);
+		refuse_sites(file, &file->private_sites, error.text);
 		file->files->failed++;
 		probe_sites_release(&file->shared_sites);
 		probe_sites_release(&file->private_sites);

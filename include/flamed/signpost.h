@@ -130,7 +130,7 @@ __attribute__((constructor(101))) static void flamed_knock_(void)
 #ifdef __cplusplus
 		const sockaddr *flamed_peer = static_cast<sockaddr *>(flamed_to);
 #else
-		const struct sockaddr *flamed_peer = flamed_to;
+		const struct sockaddr *flamed_peer = (struct sockaddr *)flamed_to;
 #endif
 		if (connect(flamed_wait.fd, flamed_peer, sizeof(flamed_address)) == 0)
 			while (poll(&flamed_wait, 1, 10) <= 0 && --flamed_tries)

@@ -1,5 +1,6 @@
 """flamed/signpost.h: finding signposts, pairing them, and what a flood or a loss does."""
 
+import itertools
 import os
 import re
 import shutil
@@ -162,7 +163,7 @@ def test_every_lost_mark_is_counted_and_no_span_is_made_of_two(namespace, progra
     ticks = [each for each in recorder.spans.timeline() if each["name"] == "tick"]
     ticks.sort(key=lambda each: each["ts"])
     assert ticks
-    assert all(a["ts"] + a["dur"] < b["ts"] for a, b in zip(ticks, ticks[1:], strict=False))
+    assert all(a["ts"] + a["dur"] < b["ts"] for a, b in itertools.pairwise(ticks))
 
 
 def test_a_file_that_is_written_over_loses_its_probes(namespace, program, build, tmp_path):
