@@ -12,16 +12,20 @@
 #define MISS_MAX_TREE_WALKS 512
 #define LOWEST_MAPPING 0x10000
 #define PAGE_WORDS (STACK_PAGE_SIZE / 8)
+#define WORDS_IN_A_STEP 8
+
+static __always_inline bool range_holds(const struct address_range *range, __u64 address)
+{
+	return address - range->start < range->end - range->start;
+}
 
 __noinline int known_non_code(struct sample_scratch *scratch, __u64 address)
 {
 	if (!scratch)
 		return 1;
-	for (int i = 0; i < NON_CODE_RANGES; i++) {
-		const struct address_range *range = &scratch->non_code[i];
-		if (address - range->start < range->end - range->start)
+	for (int i = 1; i < NON_CODE_RANGES; i++)
+		if (range_holds(&scratch->non_code[i], address))
 			return 1;
-	}
 	return 0;
 }
 
@@ -29,8 +33,8 @@ static __always_inline void note_if_code(struct sample_scratch *scratch, __u64 w
 {
 	word = unwind_strip(&scratch->state, word);
 	if (word - LOWEST_MAPPING >= ARCH_USER_END - LOWEST_MAPPING ||
-	    known_non_code(scratch, word) || known_mapping(scratch, word) >= 0 ||
-	    scratch->tree_walks >= MISS_MAX_TREE_WALKS)
+	    range_holds(&scratch->non_code[0], word) || known_non_code(scratch, word) ||
+	    known_mapping(scratch, word) >= 0 || scratch->tree_walks >= MISS_MAX_TREE_WALKS)
 		return;
 	/* The first range is the stack itself, which most words point into: keep it. */
 	if (add_mapping(scratch, word) < 0) {
@@ -49,13 +53,13 @@ __noinline int scan_register(struct sample_scratch *scratch, __u32 number)
 DEFINE_LOOP(scan_register);
 
 /* Copies page by page, since a stack has holes where a large frame was never written. */
-__noinline int scan_word(struct sample_scratch *scratch, __u32 index)
+__noinline int scan_words(struct sample_scratch *scratch, __u32 index)
 {
 	if (!scratch)
 		return 1;
 	struct stack_page_record *page = &scratch->page;
-	__u64 place = index % PAGE_WORDS;
-	if (!place) {
+	__u64 first = index % (PAGE_WORDS / WORDS_IN_A_STEP) * WORDS_IN_A_STEP;
+	if (!first) {
 		page->address += STACK_PAGE_SIZE;
 		if (!read_user(page->words, sizeof(page->words), page->address) &&
 		    send_record(page, sizeof(*page))) {
@@ -65,19 +69,21 @@ __noinline int scan_word(struct sample_scratch *scratch, __u32 index)
 	}
 
 	/* What lies below the red zone is left over from finished calls. */
-	__u64 below = scratch->state.registers[ARCH_REGISTER_SP] - page->address - 8 * place;
-	if (below <= ARCH_RED_ZONE || below >= ARCH_RED_ZONE + STACK_PAGE_SIZE)
-		note_if_code(scratch, page->words[place]);
+	__u64 below = scratch->state.registers[ARCH_REGISTER_SP] - page->address - 8 * first;
+	if (below - (ARCH_RED_ZONE + 8 * WORDS_IN_A_STEP) < STACK_PAGE_SIZE)
+		return 0;
+	for (int i = 0; i < WORDS_IN_A_STEP; i++)
+		note_if_code(scratch, page->words[first + i]);
 	return 0;
 }
-DEFINE_LOOP(scan_word);
+DEFINE_LOOP(scan_words);
 
 static __always_inline void send_pages(struct sample_scratch *scratch, __u64 start, __u64 end)
 {
 	start -= start % STACK_PAGE_SIZE;
 	scratch->page.address = start - STACK_PAGE_SIZE;
 	if (start < end)
-		scan_word_loop(scratch, (end - start + 7) / 8);
+		scan_words_loop(scratch, (end - start - 1) / (8 * WORDS_IN_A_STEP) + 1);
 }
 
 static __always_inline void send_rest_of_stack(struct sample_scratch *scratch)

@@ -33,9 +33,36 @@ UNWIND_INLINE int unwind_read(struct unwind_memory *memory, __u64 address, __u64
 	return 1;
 }
 
+/*
+ * The rules of recent return addresses, each as a hash whose low bits are a place in `rules`.
+ * Between ticks the processor's caches go cold, and this takes one load where a search takes five.
+ */
+#define RECENT_RETURNS (1 << 14)
+static __u64 recent_returns[RECENT_RETURNS];
+
 __noinline int find_rule(struct sample_scratch *scratch, __u64 file_id, __u64 offset)
 {
-	return scratch && rule_cache_find(&rule_cache, file_id, offset, &scratch->rule);
+	if (!scratch)
+		return 0;
+	if (scratch->state.interrupted)
+		return rule_cache_find(&rule_cache, file_id, offset, &scratch->rule) != 0;
+
+	__u64 generation = SHARED_READ(rule_cache.generation);
+	__u64 hash = mix(file_id + (generation << 40), offset);
+	__u64 *recent = &recent_returns[hash % RECENT_RETURNS];
+	hash = (hash | 1ull << 63) & ~(__u64)(RULE_CACHE_RULES - 1);
+	__u64 place = SHARED_READ(*recent) ^ hash;
+	OPAQUE(place);
+	if (place < RULE_CACHE_RULES) {
+		scratch->rule = rule_cache.rules[place];
+		__asm__ volatile("" ::: "memory");
+		return SHARED_READ(rule_cache.generation) == generation;
+	}
+
+	place = rule_cache_find(&rule_cache, file_id, offset, &scratch->rule);
+	if (place)
+		*recent = hash | (place - 1);
+	return place != 0;
 }
 
 __noinline int follow_rule(struct sample_scratch *scratch)

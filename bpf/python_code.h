@@ -12,6 +12,9 @@
 /* Of a longer line table, the rest is represented by where the code object is. */
 #define PYTHON_LINES_HASHED 1024
 #define PYTHON_HASH_STRIDE 16
+/* Code without a serial number whose lines have stayed the same has them read only now and then. */
+#define PYTHON_SETTLED_MS 2000
+#define PYTHON_RECHECK_MS 2000
 
 _Static_assert(PYTHON_LINES_HASHED <= PYTHON_TEXT_BYTES, "python_hash() takes at most a text");
 
@@ -232,27 +235,69 @@ static __always_inline __u64 python_code_identity(const struct python_scratch *p
 	return python_mix(hash, address) | 1;
 }
 
+/* In units of about a millisecond. It wraps. */
+static __always_inline __u32 python_time(const struct python_scratch *py)
+{
+	return py->stack.header.time_ns >> 20;
+}
+
+/* Copies what is known under an identity, or zeros. Returns where it is kept. */
+static __always_inline struct python_known_code *python_recall(__u64 identity,
+							       struct python_known_code *copy)
+{
+	__u32 key = (identity >> 32) % PYTHON_KNOWN_CODES;
+	struct python_known_code *known = bpf_map_lookup_elem(&python_known, &key);
+	if (!known)
+		return NULL;
+	copy->id = SHARED_READ(known->id);
+	copy->times = SHARED_READ(known->times);
+	if ((copy->id ^ copy->times ^ known->check) != identity)
+		copy->id = copy->times = 0;
+	return known;
+}
+
+/* Stands for code with this name and file, in this place and of this size. */
+static __always_inline __u64 python_code_likeness(const struct python_scratch *py, __u64 address,
+						  __u64 names)
+{
+	const struct python_layout *layout = &py->layout;
+	__u64 hash = python_mix(py->program_key + py->settings.epoch, names);
+	hash = python_mix(hash, python_u64(py->code_copy, layout->code_lines));
+	hash = python_mix(hash, python_u32(py->code_copy, layout->code_first_line));
+	hash = python_mix(hash, python_u32(py->code_copy, layout->object_size));
+	return python_mix(hash, address) | 1;
+}
+
 /* The id of the code object in code_copy, which the daemon has then been sent. 0 if unreadable. */
 static __always_inline __u64 python_code_id(struct python_scratch *py, __u64 address,
 					    __u64 function)
 {
+	struct python_known_code was = {};
 	__u64 identity = python_code_identity(py, address, function);
-	__u32 key = (identity >> 32) % PYTHON_KNOWN_CODES;
-	struct python_known_code *known =
-		identity ? bpf_map_lookup_elem(&python_known, &key) : NULL;
-	__u64 id = known ? SHARED_READ(known->id) : 0;
-	if (known && (id ^ known->check) == identity)
-		return id;
+	struct python_known_code *known = identity ? python_recall(identity, &was) : NULL;
+	if (was.id)
+		return was.id;
 
-	id = python_copy_file();
+	__u64 id = python_copy_file();
 	if (id)
 		id = python_copy_name(id);
 	if (!id)
 		return 0;
+
+	__u32 now = python_time(py);
+	if (!identity) {
+		identity = python_code_likeness(py, address, id);
+		known = python_recall(identity, &was);
+		__u32 first = was.times >> 32, last = was.times;
+		if (last - first >= PYTHON_SETTLED_MS && now - last < PYTHON_RECHECK_MS)
+			return was.id;
+	}
+
 	id = python_hash_lines(id, address) | 1;
 	python_send_once(id);
+	__u64 times = (id == was.id ? was.times >> 32 : now) << 32 | now;
 	if (known && !py->ring_full)
-		*known = (struct python_known_code){ id, id ^ identity };
+		*known = (struct python_known_code){ id, times, id ^ times ^ identity };
 	return id;
 }
 

@@ -114,7 +114,9 @@ struct {
 /* The ids of code objects that were sent, by their identity: see python_code_identity(). */
 struct python_known_code {
 	__u64 id;
-	__u64 check; /* id ^ identity, so that two CPUs that write at once leave no false pair */
+	__u64 times; /* when it first and last had this id, in halves: see python_time() */
+	__u64 check; /* all three xored, so that two CPUs that write at once leave no false pair */
+	__u64 padding;
 };
 
 struct {
