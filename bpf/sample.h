@@ -104,7 +104,8 @@ static __always_inline __u64 wake_flags(const struct sample_scratch *scratch)
 	__u64 since = scratch->sample.header.time_ns - shared.woken_ns;
 	if ((__s64)since < (scratch->urgent ? URGENT_WAKE_NS : WAKE_NS))
 		return BPF_RB_NO_WAKEUP;
-	if (!scratch->urgent && scratch->sample.end != STACK_MISSED &&
+	bool miss_is_due = scratch->sample.end == STACK_MISSED && since >= settings.miss_wake_ns;
+	if (!scratch->urgent && !miss_is_due &&
 	    bpf_ringbuf_query(&records, BPF_RB_AVAIL_DATA) < settings.ring_size / 4)
 		return BPF_RB_NO_WAKEUP;
 	shared.woken_ns = scratch->sample.header.time_ns;

@@ -19,7 +19,7 @@ struct sampler_settings {
 	__u32 only_followed; /* sample only the processes in the map `followed` */
 	__u32 page_size;
 	__u32 waits; /* threads that are off the CPU are sampled too */
-	__u32 padding;
+	__u32 miss_wake_ns; /* a miss wakes the daemon only if nothing has for this long */
 };
 
 #define ANNOUNCED_SLOTS 8192

@@ -61,3 +61,14 @@ int buffer_read_file(struct buffer *buffer, int dir_fd, const char *path, size_t
 	AUTO_FD fd = openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	return fd < 0 ? -errno : buffer_read_fd(buffer, fd, limit);
 }
+
+static ssize_t add_written(void *buffer, const char *bytes, size_t size)
+{
+	buffer_add(buffer, bytes, size);
+	return (ssize_t)size;
+}
+
+FILE *buffer_stream(struct buffer *buffer)
+{
+	return fopencookie(buffer, "w", (cookie_io_functions_t){ .write = add_written });
+}

@@ -1,6 +1,8 @@
 /* A growable run of bytes, for building messages and files. A zeroed buffer is empty. */
 #pragma once
 
+#include <stdio.h>
+
 #include "base/vector.h"
 
 DEFINE_VECTOR(buffer, char);
@@ -23,6 +25,10 @@ void buffer_printf(struct buffer *buffer, const char *format, ...)
 
 /* The contents with a NUL after them, which `count` leaves out. Valid until the next change. */
 char *buffer_text(struct buffer *buffer);
+
+/* A stream that appends to the buffer when it is flushed. Unlike open_memstream's, it grows in
+ * place. */
+FILE *buffer_stream(struct buffer *buffer);
 
 /* Appends the rest of `fd`. Returns 0, -EFBIG once the buffer exceeds `limit`, or read's error. */
 int buffer_read_fd(struct buffer *buffer, int fd, size_t limit);

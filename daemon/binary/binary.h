@@ -73,7 +73,10 @@ struct code_names {
 /* False if no executable segment holds the offset. */
 bool binary_address_of(const struct binary *binary, uint64_t offset, uint64_t *address);
 
-/* Reads DWARF only if `lines` is set. The strings are valid until the next call on `binary`. */
+/*
+ * Reads DWARF only if `lines` is set. The strings are valid until the next call on `binary`.
+ * After its last call, the caller must check that the file has not changed.
+ */
 void binary_names(struct binary *binary, uint64_t address, bool lines, struct code_names *names);
 
 /* For the runtimes' detectors. */

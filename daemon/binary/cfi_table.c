@@ -1,16 +1,30 @@
 #include "binary/cfi_table.h"
 
 #include <dwarf.h>
+#include <sys/param.h>
 
 #include "binary/cfi_program.h"
 #include "binary/compression.h"
 
 #define UNPACKED_LIMIT (64u << 20)
 #define INDEX_LIMIT (2u << 20)
+#define LINKER_LIMIT (64u << 20)
+/* As many entries of the index as one read brings. */
+#define GROUP 128
 
 struct index_entry {
 	uint64_t start;
 	uint64_t offset;
+};
+
+struct linker_entry {
+	int32_t start, fde;
+};
+
+struct search {
+	struct cfi_table *table;
+	struct window entries;
+	struct cfi_reader reader;
 };
 
 /* The linker's index is searched where it lies. Without one, the section is scanned once. */
@@ -22,23 +36,15 @@ struct cfi_table {
 	uint64_t linker_base;
 	VECTOR(struct index_entry) index;
 	size_t count;
+	uint64_t *landmarks; /* the start of the first entry in each group, or 0 until it is read */
+	struct search for_functions; /* kept, since neighbouring addresses share its reads */
 };
 
-struct linker_entry {
-	int32_t start, fde;
-};
-
-struct search {
-	const struct cfi_table *table;
-	struct window entries;
-	struct cfi_reader reader;
-};
-
-static struct search search_in(const struct cfi_table *table, size_t read_ahead)
+static struct search search_in(struct cfi_table *table, size_t read_ahead)
 {
 	return (struct search){
 		.table = table,
-		.entries = { .extent = &table->linker_index, .read_ahead = 1024 },
+		.entries = { .extent = &table->linker_index },
 		.reader = cfi_reader_over(&table->section, table->is_debug_frame, read_ahead),
 	};
 }
@@ -56,7 +62,9 @@ static struct index_entry entry_at(struct search *search, size_t place)
 
 	if (table->index.items)
 		return table->index.items[place];
-	struct cursor cursor = window_at(&search->entries, place * sizeof(entry), sizeof(entry));
+	struct cursor cursor = window_at(&search->entries, (place - place % GROUP) * sizeof(entry),
+					 GROUP * sizeof(entry));
+	cursor_take(&cursor, place % GROUP * sizeof(entry));
 	cursor_copy(&cursor, &entry, sizeof(entry));
 	return (struct index_entry){
 		.start = table->linker_base + (uint64_t)entry.start,
@@ -70,18 +78,27 @@ static bool fde_at(struct search *search, size_t place, struct fde *fde)
 	return cfi_read_fde(&search->reader, entry_at(search, place).offset, fde, &next);
 }
 
+static uint64_t start_at(struct search *search, size_t place)
+{
+	if (place % GROUP)
+		return entry_at(search, place).start;
+	uint64_t *landmark = &search->table->landmarks[place / GROUP];
+	if (!*landmark)
+		*landmark = entry_at(search, place).start;
+	return *landmark;
+}
+
+/* The steps are powers of two, so all but the last few fall on landmarks. */
 static size_t entries_up_to(struct search *search, uint64_t address)
 {
-	size_t low = 0;
+	size_t count = search->table->count, last = 0;
 
-	for (size_t high = search->table->count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (entry_at(search, middle).start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	if (start_at(search, 0) > address)
+		return 0;
+	for (size_t step = (size_t)1 << (63 - __builtin_clzll(count)); step; step /= 2)
+		if (last + step < count && start_at(search, last + step) <= address)
+			last += step;
+	return last + 1;
 }
 
 /* An empty function shares its address with the next, and may sort after it. */
@@ -109,17 +126,17 @@ void cfi_table_rules(struct cfi_table *table, struct address_range wanted, struc
 
 bool cfi_table_function(struct cfi_table *table, uint64_t address, struct address_range *range)
 {
-	AUTO(search) search = search_in(table, 256);
-	size_t after = entries_up_to(&search, address);
+	struct search *search = &table->for_functions;
+	size_t after = entries_up_to(search, address);
 	struct fde fde;
 
-	last_sound_before(&search, after, &fde);
+	last_sound_before(search, after, &fde);
 	if (range_holds(fde.range, address)) {
 		*range = fde.range;
 		return true;
 	}
 	range->start = fde.range.end <= address ? fde.range.end : address;
-	range->end = after < table->count ? entry_at(&search, after).start : UINT64_MAX;
+	range->end = after < table->count ? entry_at(search, after).start : UINT64_MAX;
 	return false;
 }
 
@@ -168,16 +185,19 @@ static bool use_linker_index(struct cfi_table *table, struct elf_file *file)
 	table->linker_base = whole.address;
 	table->linker_index = extent_slice(&whole, end_address - header.left - whole.address,
 					   count * sizeof(struct linker_entry));
-	table->count = table->linker_index.size / sizeof(struct linker_entry);
+	table->count = MIN(table->linker_index.size / sizeof(struct linker_entry), LINKER_LIMIT);
 	return table->count > 0;
 }
 
 static struct cfi_table *unless_empty(struct cfi_table *table)
 {
-	if (table->count)
-		return table;
-	cfi_table_free(table);
-	return NULL;
+	if (!table->count) {
+		cfi_table_free(table);
+		return NULL;
+	}
+	table->landmarks = xcalloc(table->count / GROUP + 1, sizeof(*table->landmarks));
+	table->for_functions = search_in(table, 1024);
+	return table;
 }
 
 struct cfi_table *cfi_table_open_eh_frame(struct elf_file *file)
@@ -217,11 +237,16 @@ void cfi_table_free(struct cfi_table *table)
 		return;
 	free((void *)table->unpacked.bytes);
 	free(table->index.items);
+	free(table->landmarks);
+	search_release(&table->for_functions);
 	free(table);
 }
 
 size_t cfi_table_memory(const struct cfi_table *table)
 {
-	return table ? table->unpacked.size + table->index.capacity * sizeof(struct index_entry)
-		     : 0;
+	if (!table)
+		return 0;
+	return table->unpacked.size + table->index.capacity * sizeof(struct index_entry) +
+	       table->count / GROUP * sizeof(*table->landmarks) +
+	       table->for_functions.reader.fdes.held.capacity;
 }

@@ -100,6 +100,6 @@ void binary_names(struct binary *binary, uint64_t address, bool lines, struct co
 			lines_add(binary, names);
 	} while (binary_drop_stale_debug_file(binary));
 
-	if (!elf_file_intact(binary->file))
+	if (binary->file->source.failed)
 		leave_unnamed(address, names);
 }

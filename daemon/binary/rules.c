@@ -49,8 +49,9 @@ static void from_debug_file(struct binary *binary, struct address_range hole,
 	from_cfi(binary, CFI_DEBUG_FILE, hole, spans);
 }
 
+/* The last pass only fills padding. */
 static rule_source *const sources[] = {
-	go_rules, from_eh_frame, from_debug_frame, from_debug_file, plt_rules, gaps_rules,
+	go_rules, from_eh_frame, from_debug_frame, from_debug_file, plt_rules, gaps_rules, NULL,
 };
 
 static bool is_padding(struct piece *piece, struct address_range hole)
@@ -60,17 +61,22 @@ static bool is_padding(struct piece *piece, struct address_range hole)
 					    hole.end - hole.start));
 }
 
-static void fill_holes(struct piece *piece, rule_source *source)
+/* Returns false if there were none but padding. */
+static bool fill_holes(struct piece *piece, rule_source *source)
 {
 	AUTO(rule_spans) known = piece->spans;
 	struct address_range hole = { .start = piece->range.start };
+	bool found = false;
 
 	piece->spans = (struct rule_spans){};
+	vector_reserve(&piece->spans, known.count);
 	for (size_t i = 0; i <= known.count; i++) {
 		hole.end = i < known.count ? known.items[i].range.start : piece->range.end;
 		if (hole.start < hole.end) {
 			/* Padding takes the rule before it, which saves two rows a function. */
-			if (i > 0 && is_padding(piece, hole))
+			bool padding = i > 0 && is_padding(piece, hole);
+			found |= !padding;
+			if (padding)
 				rule_spans_add(&piece->spans, hole, &known.items[i - 1].rule);
 			else if (source)
 				source(piece->binary, hole, &piece->spans);
@@ -80,6 +86,7 @@ static void fill_holes(struct piece *piece, rule_source *source)
 			hole.start = known.items[i].range.end;
 		}
 	}
+	return found;
 }
 
 /* Adds the segment's rules by offset in the block. */
@@ -101,10 +108,10 @@ static void add_segment(struct binary *binary, const Elf64_Phdr *segment, uint64
 		.range = { code.address, code.address + code.size },
 		.code = { .extent = &code, .read_ahead = UNWIND_BLOCK_SIZE },
 	};
-	for (size_t i = 0; i < ARRAY_SIZE(sources); i++)
-		fill_holes(&piece, sources[i]);
-	fill_holes(&piece, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(sources) && fill_holes(&piece, sources[i]); i++)
+		continue;
 
+	vector_reserve(block, block->count + piece.spans.count);
 	uint64_t shift = offsets.start - block_offset - code.address;
 	vector_for_each (span, &piece.spans)
 		rule_spans_add(block,
@@ -125,6 +132,7 @@ static void compile_block(struct binary *binary, uint64_t block, struct unwind_r
 			add_segment(binary, &file->segments[i], block << UNWIND_BLOCK_BITS, &spans);
 
 	rows->count = 0;
+	vector_reserve(rows, spans.count + 2);
 	vector_for_each (span, &spans) {
 		if (span->range.start > offset)
 			vector_push(rows, (struct unwind_row){ offset, { .kind = UNWIND_NO_CFI } });

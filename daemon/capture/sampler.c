@@ -101,6 +101,7 @@ static int load(struct sampler *sampler)
 		.pid_namespace = in_host_pid_namespace() ? 0 : pid_namespace(),
 		.ring_size = sampler->options.ring_size,
 		.only_followed = sampler->options.only_followed,
+		.miss_wake_ns = sampler->options.miss_wake_ns,
 		.waits = sampler->options.event == EVENT_WALL,
 		.page_size = sysconf(_SC_PAGESIZE),
 	};

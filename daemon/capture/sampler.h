@@ -22,6 +22,7 @@ struct sampler_options {
 	/* The record is valid during the call, and aligned. */
 	void (*take_record)(const struct record_header *record, size_t size, void *context);
 	void *context;
+	uint32_t miss_wake_ns; /* see sampler_shared.h */
 };
 
 /* -EPERM for want of privilege. */

@@ -13,6 +13,7 @@
 #define LOW_HZ 200
 #define SLOW_DRAIN_NS NS_PER_SECOND
 #define FAST_DRAIN_NS (100 * NS_PER_MS)
+#define SLOW_MISS_WAKE_NS (250 * NS_PER_MS)
 #define AGEING_NS (300 * NS_PER_SECOND)
 #define SWEEP_NS (2 * NS_PER_SECOND)
 /* Then the event loop gets a turn. */
@@ -225,6 +226,7 @@ int pipeline_new(sd_event *loop, const struct pipeline_options *options, struct 
 	struct sizes sizes = choose_sizes(options);
 	struct sampler_options sampling = { options->event, sizes.ring, pids.count > 0, take_record,
 					    pipeline };
+	sampling.miss_wake_ns = options->usual_hz > LOW_HZ ? 0 : SLOW_MISS_WAKE_NS;
 	r = sampler_new(&sampling, &sources->sampler, error);
 	if (r < 0)
 		return r;

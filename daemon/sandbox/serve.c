@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
@@ -13,6 +14,8 @@
 
 #define TURN_NS (300 * NS_PER_US)
 #define TIDY_INTERVAL_MS 3000
+/* Of the heap, so that each answer does not fault in afresh what the last one gave back. */
+#define SPARE_BYTES (512 << 10)
 
 static const struct role *const roles[] = { &role_opener, &role_binary_reader, &role_text_reader,
 					    &role_prober };
@@ -132,6 +135,7 @@ int serve(const char *role_name, uint64_t max_memory)
 		return -EINVAL;
 
 	prctl(PR_SET_NAME, role->comm);
+	mallopt(M_TRIM_THRESHOLD, SPARE_BYTES);
 	ask_for_short_turns();
 	struct error error = {};
 	int r = role->confine(max_memory, &error);

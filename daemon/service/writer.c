@@ -24,7 +24,7 @@ static int render_file(const struct profile *profile, enum body_format format,
 		       struct export_file *file, struct error *error)
 {
 	file->extension = body_extension(format);
-	AUTO_FILE stream = open_memstream(&file->bytes.items, &file->bytes.count);
+	AUTO_FILE stream = buffer_stream(&file->bytes);
 	int r = stream ? body_write(profile, format, stream) : -ENOMEM;
 	return r < 0 ? error_set(error, r, "cannot make a %s file: %s", file->extension,
 				 strerror(-r))

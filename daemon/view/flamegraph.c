@@ -44,6 +44,13 @@ static unsigned shade_of(const char *name)
 	return (hash >> 16) % SHADE_COUNT;
 }
 
+/* With fprintf, the numbers of the frames take half of the time for the whole file. */
+static void write_after(const char *text, double number, unsigned decimals, FILE *out)
+{
+	fputs_unlocked(text, out);
+	write_fixed(number, decimals, out);
+}
+
 static void write_amounts(const struct flame_layout *layout, const struct flame_place *place,
 			  FILE *out)
 {
@@ -54,10 +61,13 @@ static void write_amounts(const struct flame_layout *layout, const struct flame_
 	double value = (double)node->values[side];
 	double amount = value * (comparison ? comparison->scales[side] : measure->scale);
 
-	fprintf(out, " (%s ", format_number(amount).text);
+	fputs_unlocked(" (", out);
+	fputs_unlocked(format_number(amount).text, out);
+	putc_unlocked(' ', out);
 	markup_write_text(measure->unit, out);
-	fprintf(out, ", %.2f%%",
-		percent_of(value, (double)layout->tree.nodes.items[0].values[side]));
+	write_after(", ", percent_of(value, (double)layout->tree.nodes.items[0].values[side]), 2,
+		    out);
+	putc_unlocked('%', out);
 	if (comparison) {
 		double before = comparison_amount(comparison, node->values, SIDE_BEFORE);
 		fprintf(out, "; was %s, %s", format_number(before).text,
@@ -117,10 +127,13 @@ static void write_frame(const struct flame_layout *layout, const struct flame_pl
 	fputs(width < 3 ? " thin\"><title>" : "\"><title>", out);
 	markup_write_text(name, out);
 	write_amounts(layout, place, out);
-	fprintf(out,
-		"</title><rect x=\"%.2f\" y=\"%u\" width=\"%.2f\" height=\"%d\"/>"
-		"<text x=\"%.0f\" y=\"%.1f\">",
-		x, y, width, ROW_HEIGHT - 1, x + LABEL_PADDING, y + BASELINE);
+	write_after("</title><rect x=\"", x, 2, out);
+	write_after("\" y=\"", y, 0, out);
+	write_after("\" width=\"", width, 2, out);
+	write_after("\" height=\"", ROW_HEIGHT - 1, 0, out);
+	write_after("\"/><text x=\"", x + LABEL_PADDING, 0, out);
+	write_after("\" y=\"", y + BASELINE, 1, out);
+	fputs_unlocked("\">", out);
 	write_label(layout, place, name, width, out);
 	fputs("</text></g>\n", out);
 }

@@ -27,8 +27,8 @@ static void write_escaped(const char *text, bool in_json, FILE *out)
 {
 	const char *end = text + strlen(text), *unwritten = text;
 	while (text < end) {
-		uint32_t character = 0;
-		size_t length = text_decode(text, end - text, &character) ?: 1;
+		uint32_t character = (uint8_t)*text < 0x80 ? (uint8_t)*text : 0;
+		size_t length = character ? 1 : text_decode(text, end - text, &character) ?: 1;
 		const char *instead = replacement(character, in_json);
 		if (instead) {
 			fwrite(unwritten, 1, text - unwritten, out);

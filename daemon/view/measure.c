@@ -87,10 +87,38 @@ struct measure measure_of(const struct profile *profile, unsigned value)
 	return measure;
 }
 
+#define FIXED_SIZE 48
+
+/* Returns where in `room` the text starts. */
+static char *spell_fixed(double number, unsigned decimals, char room[FIXED_SIZE])
+{
+	static const double scales[] = { 1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6 };
+	double scaled = number * scales[decimals];
+	if (!(scaled >= 0 && scaled < 1e15)) {
+		snprintf(room, FIXED_SIZE, "%.*f", (int)decimals, number);
+		return room;
+	}
+	char *next = room + FIXED_SIZE - 1;
+	*next = '\0';
+	uint64_t rest = (uint64_t)llrint(scaled);
+	for (unsigned place = 0; rest || place <= decimals; place++, rest /= 10) {
+		if (place && place == decimals)
+			*--next = '.';
+		*--next = (char)('0' + rest % 10);
+	}
+	return next;
+}
+
+void write_fixed(double number, unsigned decimals, FILE *out)
+{
+	char room[FIXED_SIZE];
+	fputs_unlocked(spell_fixed(number, decimals, room), out);
+}
+
 struct short_text format_number(double number)
 {
-	char plain[48];
-	snprintf(plain, sizeof(plain), "%.*f", fabs(number) < 1 ? 6 : 3, fabs(number));
+	char room[FIXED_SIZE];
+	const char *plain = spell_fixed(fabs(number), fabs(number) < 1 ? 6 : 3, room);
 	size_t whole = strcspn(plain, ".");
 	size_t length = strlen(plain);
 	while (length > whole && strchr("0.", plain[length - 1]))

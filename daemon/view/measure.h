@@ -1,6 +1,8 @@
 /* What a profile's values count, and how amounts are written for people. */
 #pragma once
 
+#include <stdio.h>
+
 #include "profile/profile.h"
 
 enum dimension { DIMENSION_COUNT, DIMENSION_TIME, DIMENSION_BYTES };
@@ -25,6 +27,8 @@ struct short_text {
 
 /* 1,234,567 and 334.618 */
 struct short_text format_number(double number);
+/* Like %.*f, with up to 6 decimals, but quick enough for every frame of a picture. */
+void write_fixed(double number, unsigned decimals, FILE *out);
 /* 1.23 s, 45.6 ms */
 struct short_text format_time(double ns);
 /* 4.50 MiB */
