@@ -74,6 +74,14 @@ def test_reused_addresses_never_give_a_stale_name_or_line(case, python):
         assert line in (0, 1, 2 + int(name[1:]) % 7)
 
 
+@each(["3.8"])
+def test_long_lived_code_keeps_its_lines_and_passes_nothing_on(case, python):
+    stacks = case(python, "succession", options=["--line-numbers"]).stacks
+    for number in (1, 2):
+        inside = stacks.of(f"phase{number}").through("f* (m*)")
+        inside.expect(f"*;...;f{number} (m{number}.py:{number + 2});...", share=0.98)
+
+
 @each(["3.9", "3.10", "3.13"])
 def test_long_line_table(case, python):
     stacks = case(python, "long_function", options=["--line-numbers"]).stacks.through("long (*)")

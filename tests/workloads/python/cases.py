@@ -74,6 +74,18 @@ def reuse():
     print(len(addresses) - len(set(addresses)))
 
 
+def succession():
+    """Like `reuse`, but the first function lives long enough for the profiler to trust it."""
+    for number, seconds in ((1, 2.4), (2, 0.3)):
+        source = f"def f{number}():\n" + "\n" * number + " for _ in range(40000): pass"
+        names = {}
+        exec(compile(source, f"m{number}.py", "exec"), names)
+        phases.enter(f"phase{number}")
+        phases.repeat(names[f"f{number}"], seconds)
+        phases.enter("between")
+        names.clear()
+
+
 def long_function():
     """Its loop is on line 12,002."""
     names = {}
