@@ -114,7 +114,7 @@ def build(_: Path) -> Script:
 
 def crowd(directory: Path) -> Script:
     """The binaries differ in their last bytes, so that no profiler can take two for one."""
-    original = compile_workload(directory, "crowd.c", "-lm", "-Wl,--build-id=none")
+    original = compile_workload(directory, "crowd.c", "-D_GNU_SOURCE", "-lm", "-Wl,--build-id=none")
     for number in range(CROWD_BINARIES):
         copy = directory / f"member-{number}"
         copy.write_bytes(original.read_bytes() + b"%d" % number)
