@@ -7,6 +7,7 @@ import argparse
 import contextlib
 import itertools
 import re
+import signal
 import sys
 import tempfile
 import time
@@ -151,6 +152,7 @@ def main() -> int:
     parser.add_argument("--minutes", type=float, default=30, help="(30)")
     parser.add_argument("--cpus", type=float, default=0.5, help="the load's limit (0.5)")
     options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the cgroups are removed
     verdicts = Verdicts()
     with tempfile.TemporaryDirectory(prefix="flamed-soak-") as home:
         soak(Path(home), options, verdicts)

@@ -74,7 +74,7 @@ static bool succeeds(int (*confine)(uint64_t, struct error *), bool (*attempt)(v
 	enum { FAILED = 10, SUCCEEDED, NOT_CONFINED };
 	pid_t pid = fork();
 	if (pid == 0) {
-		int status = confine && confine(NULL) < 0 ? NOT_CONFINED : FAILED + attempt();
+		int status = confine && confine(0, NULL) < 0 ? NOT_CONFINED : FAILED + attempt();
 		syscall(SYS_exit_group, status);
 	}
 	int status;
