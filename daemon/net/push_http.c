@@ -192,8 +192,10 @@ static enum verdict judge(struct session *session, struct transfer *transfer, CU
 	if (transfer->times_sent)
 		session->attempt->unknown_outcomes += transfer->times_sent - is_final;
 	if (!answered) {
+		/* libcurl quotes a malformed $https_proxy, password and all. */
+		bool quotable = *transfer->failure && !strchr(transfer->failure, '@');
 		error_set(problem, 0, "cannot send to %s: %s", destination->url,
-			  *transfer->failure ? transfer->failure : curl_easy_strerror(result));
+			  quotable ? transfer->failure : curl_easy_strerror(result));
 		return VERDICT_LATER;
 	}
 

@@ -143,7 +143,10 @@ static int64_t oldest_allowed_ns(const struct pusher *pusher)
 static int place_cursor(struct pusher *pusher, struct error *error)
 {
 	struct push_cursor *cursor = &pusher->state.cursor;
-	int r = follower_start(&pusher->follower, oldest_allowed_ns(pusher), cursor, error);
+	/* With time to send the first interval before it is too old. */
+	int64_t margin_ns = (int64_t)pusher->settings->limits.age_ns / 100;
+	int r = follower_start(&pusher->follower, oldest_allowed_ns(pusher) + margin_ns, cursor,
+			       error);
 	if (r < 0)
 		return r;
 	if (cursor->slot)

@@ -2,14 +2,14 @@
 
 import argparse
 import os
+import re
 import tempfile
 import time
 from pathlib import Path
 
-from figures import number, print_table
-from measure import time_command
+from figures import print_table
 
-from harness.daemon import Daemon
+from harness.daemon import Daemon, stored
 from harness.namespace import Namespace
 from harness.paths import FLAMED, WORKLOADS
 from harness.processes import Process
@@ -17,11 +17,11 @@ from harness.pushed import PATHS
 from harness.receiver import Push, Receiver
 
 HEADER = ["Host", "Protocol", "Budget", "Samples", "Stacks sent", "Requests"]
-HEADER += ["KB raw", "KB sent", "CPU ms", "Peak MB"]
+HEADER += ["KB raw", "KB sent", "CPU ms", "Peak MB", "Idle MB"]
 
 
 def simulate(directory: Path, cpus: int, minutes: int) -> None:
-    start = int(time.time()) // 60 * 60 - 60 * minutes
+    start = int(time.time()) // 60 * 60 - 60 * (minutes + 2)
     program = FLAMED.with_name("simulate-history")
     with Process(program, directory, cpus, start, minutes, 2**30) as process:
         assert process.wait(timeout=3600) == 0, process
@@ -41,18 +41,22 @@ def record_real_host(home: Path, minutes: int) -> None:
 
 
 def measure(title: str, directory: Path, protocol: str, budget: str) -> list[str]:
-    """Each figure but the peak is for a minute."""
+    """Each figure but memory is for a minute."""
+    total = stored(directory).total
     with Receiver().open() as receiver, tempfile.TemporaryDirectory() as state:
-        options = ["--budget", budget, "--state-dir", state, "--max-age", "1d"]
-        push = Push(protocol, receiver.url, directory, *options)
-        usage = time_command(*push.command, "--once")
+        push = Push(protocol, receiver.url, directory, "--budget", budget, "--state-dir", state)
+        with push.start() as process:
+            process.wait_for(lambda: receiver.requests, "a request")
+            process.wait_for(lambda: push.status()["sent_samples"] == total, "every sample")
+            cpu_ns = int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0])
+            memory = Path(f"/proc/{process.pid}/status").read_text()
         status = push.status()
-    assert receiver.counts.total() == status["sent_samples"]
-    sums = [status["sent_samples"], sum(profile.rows for profile in receiver.accepted)]
-    sums += [status["sent_profiles"], status["sent_raw_bytes"] / 1e3, status["sent_bytes"] / 1e3]
-    sums += [usage.cpu_seconds * 1e3]
-    figures = [f"{value / status['intervals']:,.0f}" for value in sums]
-    return [title, protocol, budget, *figures, number(round(usage.peak_rss_bytes / 1e6))]
+    assert receiver.counts.total() == total
+    sums = [total, sum(profile.rows for profile in receiver.accepted), status["sent_profiles"]]
+    sums += [status["sent_raw_bytes"] / 1e3, status["sent_bytes"] / 1e3, cpu_ns / 1e6]
+    figures = [value / status["intervals"] for value in sums]
+    figures += [int(kib) * 1024 / 1e6 for kib in re.findall(r"Vm(?:HWM|RSS):\s*(\d+)", memory)]
+    return [title, protocol, budget, *(f"{figure:,.0f}" for figure in figures)]
 
 
 def main() -> None:

@@ -15,26 +15,12 @@ from harness.receiver import Push, Receiver
 
 each_protocol = pytest.mark.parametrize("protocol", PATHS)
 
-
-@pytest.fixture
-def history(tmp_path):
-    return MadeHistory(tmp_path / "out")
+pytest_plugins = ["harness.push_fixtures"]
 
 
 @pytest.fixture
-def receiver():
-    with Receiver().open() as made:
-        yield made
-
-
-@pytest.fixture
-def protocol():
-    return "pyroscope"
-
-
-@pytest.fixture
-def push(protocol, receiver, history):
-    return Push(protocol, receiver.url, history.directory)
+def history(made_history):
+    return made_history
 
 
 def varied_rows(count: int, comm: str = "api", **labels: str) -> list[dict]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.made_history import MadeHistory, row
+from harness.made_history import row
 from harness.paths import FLAMED, ROOT
 from harness.processes import run
 from harness.pushed import PATHS
@@ -16,23 +16,13 @@ from harness.receiver import NO_PROXY, Answer, Push, Receiver
 
 SECRET = "s3cr3t-Zq9"
 
-
-@pytest.fixture
-def history(public_path):
-    made = MadeHistory(public_path / "out")
-    made.add_minute(row("api;main", 3))
-    return made
+pytest_plugins = ["harness.push_fixtures"]
 
 
-@pytest.fixture
-def receiver():
-    with Receiver().open() as made:
-        yield made
-
-
-@pytest.fixture
-def push(receiver, history):
-    return Push("pyroscope", receiver.url, history.directory)
+@pytest.fixture(autouse=True)
+def history(made_history):
+    made_history.add_minute(row("api;main", 3))
+    return made_history
 
 
 def written(path: Path, text: str, encoding: str = "utf-8") -> Path:
@@ -140,6 +130,8 @@ def test_a_proxy_comes_from_a_flag_or_the_environment(history, receiver, tmp_pat
         password = written(tmp_path / "proxy", f"me:{SECRET}%41\n")
         push.once("--proxy", receiver.url, "--proxy-auth-file", password)
         history.add_minute(row("api;later"))
+        malformed = push.start("--once", http_proxy=f"http://me:{SECRET}@127.0.0.1:port").finish(1)
+        assert SECRET not in malformed.stderr
         push.start("--once", http_proxy=receiver.url).finish()
     assert [request.path for request in receiver.requests] == [closed.url + PATHS["otlp"]] * 2
     assert receiver.requests[0].headers["Proxy-Authorization"] == basic(f"me:{SECRET}%41")

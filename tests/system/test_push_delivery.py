@@ -17,30 +17,15 @@ from harness.receiver import CUT, HANG, Answer, Push, Receiver
 PYROSCOPE_BUSY = Answer(500, b"failed to make a GRPC request: service is unavailable\n")
 WEB_PAGE = Answer(200, b"<html>Sign in</html>", {"Content-Type": "text/html"})
 
+pytest_plugins = ["harness.push_fixtures"]
 
-@pytest.fixture
-def history(tmp_path):
+
+@pytest.fixture(autouse=True)
+def history(made_history):
     """Two intervals, with a profile of 3 samples and then one of 5."""
-    made = MadeHistory(tmp_path / "out")
-    made.add_minute(row("api;main;first", 3))
-    made.add_minute(row("api;main;second", 5))
-    return made
-
-
-@pytest.fixture
-def receiver():
-    with Receiver().open() as made:
-        yield made
-
-
-@pytest.fixture
-def protocol():
-    return "pyroscope"
-
-
-@pytest.fixture
-def push(protocol, receiver, history):
-    return Push(protocol, receiver.url, history.directory)
+    made_history.add_minute(row("api;main;first", 3))
+    made_history.add_minute(row("api;main;second", 5))
+    return made_history
 
 
 def outcome(push: Push) -> tuple[int, ...]:
@@ -241,8 +226,9 @@ def test_a_history_that_starts_again_with_lower_numbers_is_followed(push, histor
 
 def test_each_destination_and_history_has_its_own_cursor(tmp_path, history, receiver):
     shutil.copytree(history.directory, tmp_path / "copy")
-    for directory, protocol in [*itertools.product(["out", "copy"], PATHS)] * 2:
-        Push(protocol, receiver.url, tmp_path / directory, "--state-dir", tmp_path / "a/b").once()
+    directories = [history.directory, tmp_path / "copy"]
+    for directory, protocol in [*itertools.product(directories, PATHS)] * 2:
+        Push(protocol, receiver.url, directory, "--state-dir", tmp_path / "a/b").once()
     assert receiver.counts.total() == 4 * 8
 
 
