@@ -225,13 +225,17 @@ static void on_findings(int result, const struct probe_findings *findings, void 
 	inspector_close(files->sources->inspector, file->key);
 	files->examining--;
 	file->examined = true;
-	file->unread = result == -ENOENT || result == -ESRCH || result == -ECHILD;
+	file->unread =
+		result == -ENOENT || result == -ESRCH || result == -ECHILD || result == -ETIMEDOUT;
 	if (result == 0)
 		take_findings(file, findings);
 	else if (result == -E2BIG)
 		log_limited(LOG_LEVEL_WARNING,
 			    "cannot probe %s: it would take more than %d probes.", file->path,
 			    MAX_PROBE_SITES);
+	else if (result == -ETIME || result == -ECONNABORTED)
+		log_limited(LOG_LEVEL_WARNING,
+			    "cannot probe %s: it is damaged or too large to search.", file->path);
 	else if (result != -ENOEXEC)
 		log_debug("cannot look for probes in %s: %s", file->path, strerror(-result));
 	probed_file_update(file);

@@ -450,6 +450,9 @@ gate. Given a program, *record* passes on its status.
 *FLAMED_SOCKET*
 	The daemon's socket, where *--socket* is not given.
 
+*FLAMED_SIGNPOSTS*
+	Set by *flamed record* for its program, whose signposts then wait to be attached.
+
 *FLAMED_DEBUG*
 	If set, print counters and the reasons why files could not be read.
 

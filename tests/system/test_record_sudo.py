@@ -9,6 +9,7 @@ import pytest
 
 from harness.recording import Closing
 from harness.shapes import MAIN, expect_path
+from harness.spans import INCLUDE, Spans
 from harness.stacks import Stacks
 from harness.terminal import Terminal
 
@@ -148,3 +149,11 @@ def test_command_keeps_the_terminal_after_a_password(
         assert process.wait() == 0, terminal.text
         assert "got some words\r\n" in terminal.text
     expect_path(Stacks.read(home / "out.folded"), SPIN, samples=170)
+
+
+def test_signposts_and_functions_are_timed(namespace, home, record_as_user, build):
+    program = build("probe_cost.c", INCLUDE)
+    command = ["sh", "-c", f"{program} call 7; {program} span 5"]
+    options = ["-o", "out.pb.gz", "--span-of", "tiny"]
+    namespace.run(*record_as_user, *options, "--", *command, cwd=home)
+    assert Spans(home / "out.pb.gz").counts() == {"tiny": 7, "span": 5}

@@ -94,6 +94,19 @@ def test_descendants_and_libraries_loaded_later(namespace, program, plugin):
     assert spans.counts() == {"load": 2, "plugin": 8, "step": 20}
 
 
+def test_one_file_under_several_mounts_counts_once(namespace, program, tmp_path):
+    (tmp_path / "empty").mkdir()
+    views = [tmp_path / "a", tmp_path / "b"]
+    for view in views:
+        view.mkdir()
+        layers = f"lowerdir={program.parent}:{tmp_path / 'empty'}"
+        if namespace.run("mount", "-t", "overlay", "-o", layers, "x", view, status=None).returncode:
+            pytest.skip("needs overlayfs")
+    script = "; ".join(f"{folder}/signposts flood 3" for folder in [*views, program.parent])
+    spans, _ = record_spans(namespace, "--", "sh", "-c", script)
+    assert spans.counts() == {"tick": 9}
+
+
 def test_a_span_may_end_on_another_thread(namespace, program):
     spans, _ = record_spans(namespace, "--", program, "handed_over", 300)
     assert spans.counts() == {"queued": 300}

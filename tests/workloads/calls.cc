@@ -18,7 +18,7 @@ FRAME long overloaded(long n)
 
 FRAME long overloaded(double n)
 {
-	return (long)n;
+	return (long)n + sink;
 }
 
 template <typename Number> FRAME long generic(Number n)
@@ -30,6 +30,7 @@ template <typename Number> FRAME long generic(Number n)
 extern "C" {
 FRAME void empty(void)
 {
+	KEEP_FRAME();
 }
 
 FRAME long recursive(long depth)

@@ -15,6 +15,7 @@ struct Loader {
 template <typename Number> __attribute__((noinline)) void serve(Number id)
 {
 	FLAMED_BEGIN("plugin", static_cast<uint64_t>(id));
+	__asm__ volatile("");
 	FLAMED_END("plugin", static_cast<uint64_t>(id));
 }
 
