@@ -133,10 +133,14 @@ void backlog_advance(struct backlog *backlog, bool all)
 	all = all || backlog->bytes > backlog->max_bytes;
 	if (all || backlog->file_answers != backlog->files->answers)
 		advance(backlog, &backlog->unwinding, unwind_and_name);
-	if (all || backlog->name_answers != backlog->builder.sites->answers)
-		advance(backlog, &backlog->naming, name);
 	backlog->file_answers = backlog->files->answers;
-	backlog->name_answers = backlog->builder.sites->answers;
+
+	/* One pass after the last answer costs less than one after each. */
+	const struct sites *sites = backlog->builder.sites;
+	if (all || (backlog->name_answers != sites->answers && !sites_await_answers(sites))) {
+		advance(backlog, &backlog->naming, name);
+		backlog->name_answers = sites->answers;
+	}
 }
 
 bool backlog_is_filling(const struct backlog *backlog)

@@ -63,6 +63,7 @@ static void close_file(struct file *file)
 {
 	inspector_close(file->files->sources->inspector, file->id);
 	file->open = false;
+	file->resident_pid = 0;
 	file->files->open_count--;
 	/* So that BPF wakes us when the file is next used. */
 	expect_announcement(file);
@@ -150,7 +151,8 @@ void files_announce(struct files *files, const struct file_record *record, size_
 	file->used_ns = record->header.time_ns;
 }
 
-void files_see(struct files *files, const struct raw_sample *sample, uint32_t mount_namespace)
+void files_see(struct files *files, const struct raw_sample *sample,
+	       const struct jit_process *process)
 {
 	vector_for_each (mapping, &sample->mappings) {
 		struct file *file = files_find(files, mapping->file_id);
@@ -164,7 +166,9 @@ void files_see(struct files *files, const struct raw_sample *sample, uint32_t mo
 		file->sighting.tid = (pid_t)sample->head.tid;
 		file->sighting.start = mapping->start;
 		file->sighting.end = mapping->end;
-		file->sighting.mount_namespace = mount_namespace;
+		file->sighting.mount_namespace = process->mount_namespace;
+		if (file->used_ns > process->start_ns + CLOSE_AFTER_EXIT_NS)
+			file->resident_pid = file->sighting.pid;
 		file_access(file, file->used_ns);
 	}
 }
@@ -234,9 +238,15 @@ static void stop_refusing(struct file *file)
 	u64_vector_release(&file->refused_blocks);
 }
 
+static bool has_ended(pid_t pid)
+{
+	return !pid || (kill(pid, 0) < 0 && errno == ESRCH);
+}
+
 static bool process_has_ended(const struct file *file)
 {
-	return kill(file->sighting.pid, 0) < 0 && errno == ESRCH;
+	return has_ended(file->sighting.pid) &&
+	       (file->resident_pid == file->sighting.pid || has_ended(file->resident_pid));
 }
 
 bool file_is_abandoned(const struct file *file, uint64_t now_ns)

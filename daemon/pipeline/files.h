@@ -19,6 +19,7 @@ struct file {
 	char *path, *build_id;
 	struct file_sighting sighting; /* the latest */
 	pid_t asked_pid; /* the sighting that is being opened */
+	pid_t resident_pid; /* the latest that was not short-lived, which keeps the file open too */
 	bool opening, open, not_elf;
 	unsigned questions, failures;
 	uint64_t used_ns;
@@ -32,7 +33,8 @@ void files_release(struct files *files);
 
 void files_announce(struct files *files, const struct file_record *record, size_t size);
 /* Notes where the sample saw its files, and starts opening the new ones while it still can. */
-void files_see(struct files *files, const struct raw_sample *sample, uint32_t mount_namespace);
+void files_see(struct files *files, const struct raw_sample *sample,
+	       const struct jit_process *process);
 
 static inline struct file *files_find(const struct files *files, uint64_t id)
 {

@@ -58,7 +58,7 @@ static void take_sample(struct pipeline *pipeline, struct raw_sample *raw)
 	}
 
 	recording->sample_count += head->weight;
-	files_see(&pipeline->files, raw, process->identity.mount_namespace);
+	files_see(&pipeline->files, raw, &process->identity);
 	backlog_add(&pipeline->backlog, raw, process,
 		    recording_window(recording, head->header.time_ns));
 }
@@ -115,7 +115,8 @@ static void work(struct pipeline *pipeline)
 
 	bool regular = TAKE_LEAVING(pipeline->names_due, false);
 	bool ended = recordings_are_due(pipeline);
-	backlog_advance(&pipeline->backlog, regular || ended);
+	backlog_advance(&pipeline->backlog,
+			regular || (ended && !sites_await_answers(&pipeline->sites)));
 	bool pressed = ended || backlog_is_filling(&pipeline->backlog);
 	if (regular || pressed)
 		sites_ask(&pipeline->sites, pressed || !pipeline->put_off_names);

@@ -58,6 +58,10 @@ struct site sites_stand_in(struct sites *sites, struct site_key key, bool jit);
 
 /* Sends the batches whose files are open: without `all`, only those that cannot be put off. */
 void sites_ask(struct sites *sites, bool all);
+static inline bool sites_await_answers(const struct sites *sites)
+{
+	return sites->questions.count > 0;
+}
 /* Starts afresh if the names have outgrown their cap. */
 void sites_trim(struct sites *sites);
 /* Or if many have gone unused since the last call, as when their programs have ended. */
