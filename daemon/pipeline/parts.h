@@ -19,7 +19,7 @@ struct pipeline {
 	struct cpus cpus;
 	struct raw_sample *gathering; /* for each CPU */
 	uint64_t drained_ns; /* every sample before this has left the ring */
-	uint64_t swept_ns, aged_ns;
+	uint64_t regular_ns, swept_ns, aged_ns; /* when each chore was last done */
 
 	struct files files;
 	struct processes processes;
@@ -35,6 +35,7 @@ struct pipeline {
 	uint64_t windows_started;
 	uint64_t bpf_ns;
 	bool names_due, put_off_names;
+	bool met_fleeting; /* a new process, or JIT code: what names them may soon change */
 
 	uint64_t max_memory;
 	struct governor governor;

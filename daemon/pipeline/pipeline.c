@@ -12,6 +12,7 @@
 /* Each drain costs a wake-up, so at low rates they are rare. */
 #define LOW_HZ 200
 #define SLOW_DRAIN_NS NS_PER_SECOND
+#define CALM_DRAIN_NS (4 * NS_PER_SECOND)
 #define FAST_DRAIN_NS (100 * NS_PER_MS)
 #define SLOW_MISS_WAKE_NS (250 * NS_PER_MS)
 #define AGEING_NS (300 * NS_PER_SECOND)
@@ -57,6 +58,8 @@ static void take_sample(struct pipeline *pipeline, struct raw_sample *raw)
 		return;
 	}
 
+	vector_for_each (mapping, &raw->mappings)
+		pipeline->met_fleeting |= mapping->file_id == FILE_ID_ANONYMOUS;
 	recording->sample_count += head->weight;
 	files_see(&pipeline->files, raw, &process->identity);
 	backlog_add(&pipeline->backlog, raw, process,
@@ -76,6 +79,7 @@ static void take_record(const struct record_header *record, size_t size, void *c
 		break;
 	case RECORD_PROCESS:
 		processes_announce(&pipeline->processes, (const void *)record, size);
+		pipeline->met_fleeting = true;
 		break;
 	case RECORD_USAGE:
 		for (unsigned slot = 0; slot < RECORDING_SLOTS; slot++)
@@ -130,12 +134,6 @@ static int on_work(sd_event_source *source, void *context)
 	return 0;
 }
 
-static int on_ring(sd_event_source *source, int fd, uint32_t events, void *context)
-{
-	work(context);
-	return 0;
-}
-
 static void sweep(struct pipeline *pipeline)
 {
 	/* By the samples' clock: nothing is idle merely because we were stopped. */
@@ -150,6 +148,7 @@ static void sweep(struct pipeline *pipeline)
 static int on_timer(sd_event_source *source, uint64_t due_us, void *context)
 {
 	struct pipeline *pipeline = context;
+	pipeline->regular_ns = clock_monotonic_ns();
 	sites_trim(&pipeline->sites);
 	pipeline->names_due = true;
 	work(pipeline);
@@ -162,9 +161,26 @@ static int on_timer(sd_event_source *source, uint64_t due_us, void *context)
 	return 0;
 }
 
+static int on_ring(sd_event_source *source, int fd, uint32_t events, void *context)
+{
+	struct pipeline *pipeline = context;
+	if (clock_monotonic_ns() - pipeline->regular_ns > SLOW_DRAIN_NS)
+		return on_timer(pipeline->timer, 0, pipeline);
+	work(pipeline);
+	return 0;
+}
+
+/* Whether, since this was last asked, nothing was seen that may soon be gone or get out of hand. */
+static bool has_been_calm(struct pipeline *pipeline)
+{
+	return !TAKE_LEAVING(pipeline->met_fleeting, false) && !pipeline->probes &&
+	       pipeline->regular_ns && !pipeline->governor.state.limited_by &&
+	       !pipeline->backlog.unwinding.count;
+}
+
 void pipeline_set_timer(struct pipeline *pipeline)
 {
-	uint64_t wait_ns = SLOW_DRAIN_NS;
+	uint64_t wait_ns = has_been_calm(pipeline) ? CALM_DRAIN_NS : SLOW_DRAIN_NS;
 	for (unsigned slot = 0; slot < RECORDING_SLOTS; slot++)
 		if (pipeline->recordings[slot] && pipeline->recordings[slot]->options.hz > LOW_HZ)
 			wait_ns = FAST_DRAIN_NS;
