@@ -16,12 +16,20 @@ from pathlib import Path
 
 from figures import print_table, print_target, spread
 from loads import LOADS, Load
-from measure import Account, bpf_statistics
-from profilers import PY_SPY, Bench, Figures, run_alone, run_flamed, run_other, run_perf, run_py_spy
+from measure import bpf_statistics
+from profilers import (
+    PY_SPY,
+    Figures,
+    Profiler,
+    megabytes,
+    run_alone,
+    run_flamed,
+    run_other,
+    run_perf,
+    run_py_spy,
+    run_under,
+)
 
-from harness.namespace import Namespace
-
-Profiler = Callable[[Bench], Figures]
 PROFILERS = {"none": run_alone, "flamed": run_flamed, "perf": run_perf, "py-spy": run_py_spy}
 
 
@@ -29,10 +37,6 @@ def cpu_percent(run: Figures, parts: tuple[str, ...] = ("own", "bpf")) -> float:
     cost = sum(run.get(f"{part}_seconds", 0) for part in parts)
     idle = "idle_cpus" in run
     return 100 * cost / (run["wall_seconds"] * run["idle_cpus"] if idle else run["load_seconds"])
-
-
-def megabytes(run: Figures) -> float:
-    return (run["process_bytes"] + run["map_bytes"]) / 1e6
 
 
 # Title, unit, the figure without which it does not apply, and its value.
@@ -63,16 +67,7 @@ def applies(profiler: str, load: str) -> bool:
 
 
 def run_once(profiler: Profiler, name: str, files: Path, options: argparse.Namespace) -> Figures:
-    load = LOADS[name]
-    warm_up = None if load.cold else options.warm_up
-    with (
-        tempfile.TemporaryDirectory(prefix="flamed-bench-") as directory,
-        Account() as ours,
-        Account() as theirs,
-        Namespace(Path(directory)) as namespace,
-    ):
-        script = load.prepare(files)
-        run = profiler(Bench(namespace, ours, theirs, script, warm_up, options.seconds))
+    run = run_under(LOADS[name], profiler, files, options.seconds, options.warm_up)
     if name != "idle":
         return run
     kept = {key: value for key, value in run.items() if key.endswith(("seconds", "bytes"))}

@@ -84,8 +84,11 @@ class Account:
         return self
 
     def __exit__(self, *_: object) -> None:
-        wait_until(lambda: not self.pids(), "the measured programs to end")
+        wait_until(self._is_empty, "the measured programs to end")
         self._path.rmdir()
+
+    def _is_empty(self) -> bool:
+        return "populated 0" in (self._path / "cgroup.events").read_text()
 
     def join(self) -> None:
         """For the `preexec_fn` of a Process."""

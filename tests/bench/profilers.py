@@ -5,11 +5,13 @@ import os
 import shutil
 import signal
 import subprocess
+import tempfile
 import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from loads import Script
+from loads import Load, Script
 from measure import Account, PeakMemory
 
 from harness.namespace import Namespace
@@ -35,8 +37,7 @@ class Bench:
     profiler: Account
     load: Account
     script: Script
-    # None to measure from the load's first moment.
-    warm_up: float | None
+    warm_up: float
     seconds: int
     shell: Process = field(init=False)
     memory: PeakMemory = field(init=False)
@@ -76,11 +77,29 @@ class Bench:
         """For a profiler that is sampling already."""
         start_up = {"start_seconds": self.profiler.cpu_seconds()}
         self.release()
-        self.memory.watch(self.warm_up or 0)
+        self.memory.watch(self.warm_up)
         return start_up | self.window()
 
     def memory_figures(self) -> Figures:
         return {"process_bytes": self.memory.process_bytes, "map_bytes": self.memory.map_bytes}
+
+
+Profiler = Callable[[Bench], Figures]
+
+
+def run_under(load: Load, profiler: Profiler, files: Path, seconds: int, warm_up: float) -> Figures:
+    with (
+        tempfile.TemporaryDirectory(prefix="flamed-bench-") as directory,
+        Account() as ours,
+        Account() as theirs,
+        Namespace(Path(directory)) as namespace,
+    ):
+        script = load.prepare(files)
+        return profiler(Bench(namespace, ours, theirs, script, warm_up * (not load.cold), seconds))
+
+
+def megabytes(run: Figures) -> float:
+    return (run["process_bytes"] + run["map_bytes"]) / 1e6
 
 
 def describe_stacks(stacks: Stacks) -> Figures:
@@ -96,12 +115,12 @@ def run_alone(bench: Bench) -> Figures:
     return {name: figures[name] for name in ("work", "wall_seconds") if name in figures}
 
 
-def run_flamed(bench: Bench) -> Figures:
+def run_flamed(bench: Bench, daemon: Sequence[Word] = (FLAMED, "daemon")) -> Figures:
     """The window lasts one interval, so it holds one round of exports wherever it starts."""
     options = ["--interval", bench.seconds, "--output-dir", "out", "--socket", "socket"]
     started = time.monotonic()
-    daemon = bench.start(FLAMED, "daemon", "-c", os.devnull, "-F", RATE, *options)
-    daemon.wait_for_output(STARTING_LINE)
+    process = bench.start(*daemon, "-c", os.devnull, "-F", RATE, *options)
+    process.wait_for_output(STARTING_LINE)
     figures = {"start_wall_seconds": time.monotonic() - started} | bench.measure()
 
     # A snapshot closes the open slot, and so brings the counters up to date.
@@ -111,8 +130,9 @@ def run_flamed(bench: Bench) -> Figures:
     if samples["total"]:
         figures["in_kernel"] = samples["finished_in_kernel"] / samples["total"]
         figures["bpf_ns"] = 1e9 * bench.profiler.bpf_seconds() / samples["total"]
+        figures["degraded"] = (samples["lost"] + samples["estimated"]) / samples["total"]
         figures["rate"] = samples["total"] / bench.load.cpu_seconds()
-    assert daemon.stop() == 0, daemon
+    assert process.stop() == 0, process
 
     exports = (bench.namespace.cwd / "out").glob("[0-9]*.folded")
     stacks = Stacks.parse("".join(path.read_text() for path in exports))
@@ -161,7 +181,7 @@ def run_perf(bench: Bench) -> Figures:
     perf = bench.start("perf", "record", *options, *sampling)
     bench.namespace.run("sh", "-c", "echo ping >control; head -n 1 reply")
     bench.release()
-    bench.memory.watch(bench.warm_up or 0)
+    bench.memory.watch(bench.warm_up)
     bench.namespace.run("sh", "-c", "echo enable >control; head -n 1 reply")
     figures = finish_recording(bench, perf)
 
@@ -175,7 +195,7 @@ def run_perf(bench: Bench) -> Figures:
 
 def run_py_spy(bench: Bench) -> Figures:
     bench.release()
-    time.sleep(bench.warm_up or 0)
+    time.sleep(bench.warm_up)
     options = ["--native", "--subprocesses", "-r", RATE, "-f", "raw", "-o", "out.folded"]
     spy = bench.start(PY_SPY, "record", *options, "-p", bench.shell.inner_pid)
     spy.wait_for_output("Sampling")
