@@ -8,7 +8,8 @@
 #include "native.h"
 
 #define MISS_MAX_BYTES (96 << 10)
-#define MISS_ROOT_BYTES (32 << 10)
+/* Thread-local storage lies between a thread's root and its frames: rustc has 24 KiB of it. */
+#define MISS_ROOT_BYTES (64 << 10)
 #define MISS_MAX_TREE_WALKS 512
 #define LOWEST_MAPPING 0x10000
 #define PAGE_WORDS (STACK_PAGE_SIZE / 8)

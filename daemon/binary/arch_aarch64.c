@@ -162,6 +162,12 @@ bool machine_find_far_jump(struct cursor code, uint64_t address, uint64_t *targe
 	return instruction.operand_kind == OPERAND_TARGET && instruction.flow != FLOW_CALL;
 }
 
+/* A frame pointer alone cannot find a leaf's caller here, so all code without CFI is traced. */
+enum entry_sign machine_entry_sign(const uint8_t *code)
+{
+	return SIGN_NONE;
+}
+
 bool machine_is_sigreturn(const struct instruction *first, const struct instruction *second)
 {
 	return loads_system_call(word_of(first), SYS_rt_sigreturn) &&

@@ -259,6 +259,19 @@ bool machine_find_far_jump(struct cursor code, uint64_t address, uint64_t *targe
 	return !code.failed;
 }
 
+enum entry_sign machine_entry_sign(const uint8_t *code)
+{
+	static const uint8_t endbr[] = { 0xf3, 0x0f, 0x1e, 0xfa };
+	static const uint8_t push_and_move[] = { 0x55, 0x48, 0x89, 0xe5 };
+	size_t skipped = memcmp(code, endbr, sizeof(endbr)) == 0 ? sizeof(endbr) : 0;
+
+	if (memcmp(code + skipped, push_and_move, sizeof(push_and_move)) == 0)
+		return SIGN_FRAME_POINTER;
+	return code[0] != 0xcc && code[-1] == 0xcc && (code[-2] == 0xcc || code[-2] == 0xc3)
+		       ? SIGN_AFTER_TRAPS
+		       : SIGN_NONE;
+}
+
 bool machine_is_sigreturn(const struct instruction *first, const struct instruction *second)
 {
 	return first->effect == EFFECT_LOAD_RAX && first->operand_kind == OPERAND_VALUE &&

@@ -3,11 +3,18 @@
 #include <sys/param.h>
 
 #include "binary/go.h"
+#include "binary/machine.h"
 #include "binary/plt.h"
 
 /* A longer gap is traced in parts, which bounds the time and memory of one question. */
 #define PART_SIZE (512u << 10)
 #define MEMORY_LIMIT (4u << 20)
+/* A program with this much code without CFI, such as Chromium, would take minutes to trace. */
+#define VAST_GAP_SIZE (8u << 20)
+#define VAST_PART_SIZE (64u << 10)
+/* A part with a frame pointer set up this often was compiled with them. */
+#define BYTES_FOR_EACH_FRAME 4096
+#define ENTRY_ALIGNMENT 16
 
 void gaps_release(struct gaps *gaps)
 {
@@ -58,16 +65,42 @@ static bool narrow_to_gap(struct binary *binary, uint64_t address, struct addres
 	return range_holds(*range, address);
 }
 
+/* Lists the functions that reach into the range, if the code has frame pointers throughout. */
+static bool list_framed(struct elf_file *file, struct address_range gap, struct address_range range,
+			struct address_ranges *functions)
+{
+	uint64_t from = range.start - MIN(range.start - gap.start, VAST_PART_SIZE);
+	struct extent extent = elf_file_at(file, from);
+	AUTO(window) window = { .extent = &extent };
+	struct cursor code = window_at(&window, 0, range.end - from + ENTRY_SIGN_BYTES);
+	size_t frames = 0;
+
+	for (uint64_t at = roundup(from + ENTRY_SIGN_BYTES, ENTRY_ALIGNMENT) - from;
+	     at + ENTRY_SIGN_BYTES <= code.left && from + at < range.end; at += ENTRY_ALIGNMENT) {
+		enum entry_sign sign = machine_entry_sign(code.next + at);
+		if (sign == SIGN_NONE)
+			continue;
+		frames += sign == SIGN_FRAME_POINTER;
+		if (from + at <= range.start)
+			functions->count = 0;
+		if (functions->count)
+			functions->items[functions->count - 1].end = from + at;
+		vector_push(functions, (struct address_range){ from + at, range.end });
+	}
+	return frames > code.left / BYTES_FOR_EACH_FRAME;
+}
+
 static const struct traced_gap *trace_part(struct binary *binary, struct address_range section,
 					   struct address_range gap, uint64_t address)
 {
 	struct gaps *gaps = &binary->gaps;
-	uint64_t start = address - (address - gap.start) % PART_SIZE;
-	uint64_t size = MIN(gap.end - start, PART_SIZE);
+	bool vast = gap.end - gap.start > VAST_GAP_SIZE;
+	uint64_t part_size = vast ? VAST_PART_SIZE : PART_SIZE;
+	uint64_t start = address - (address - gap.start) % part_size;
+	uint64_t size = MIN(gap.end - start, part_size);
 	struct extent code = elf_file_at(binary->file, start);
 	AUTO(window) window = { .extent = &code };
 	struct trace_input input = {
-		.code = window_at(&window, 0, size),
 		.address = start,
 		.gap = gap,
 		.section = section,
@@ -75,7 +108,10 @@ static const struct traced_gap *trace_part(struct binary *binary, struct address
 	};
 	struct traced_gap traced = { .range = { start, start + size } };
 
-	trace_code(&input, &traced.spans, &traced.functions);
+	if (!vast || !list_framed(binary->file, gap, traced.range, &traced.functions)) {
+		input.code = window_at(&window, 0, size);
+		trace_code(&input, &traced.spans, &traced.functions);
+	}
 	if (gaps->memory > MEMORY_LIMIT)
 		gaps_release(gaps);
 	gaps->memory += sizeof(traced) + traced.spans.capacity * sizeof(struct rule_span) +

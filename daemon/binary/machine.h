@@ -62,6 +62,12 @@ int32_t machine_stack_store(const struct instruction *instruction);
 /* Whether it takes stack space, as the first of a function often does. */
 bool machine_grows_stack(const struct instruction *instruction);
 
+enum entry_sign { SIGN_NONE, SIGN_AFTER_TRAPS, SIGN_FRAME_POINTER };
+#define ENTRY_SIGN_BYTES 8
+
+/* Quick: why a function seems to start at `code`, of which that many bytes each way can be read. */
+enum entry_sign machine_entry_sign(const uint8_t *code);
+
 #define DEPTH_UNKNOWN INT32_MIN
 #define DEPTH_LIMIT (1 << 30)
 

@@ -208,7 +208,8 @@ static void on_names(int result, size_t index, const struct code_names *names, v
 	} else {
 		/* JIT code moves, so a name holds only for the samples taken before we asked. */
 		struct site site = site_without_file(sites, name, true);
-		if (result == -ENOENT)
+		/* A refused map, such as one left by an earlier process, may yet be replaced. */
+		if (result == -ENOENT || result == -EPERM)
 			site.kind = SITE_AWAITS_PERF_MAP;
 		settle(sites, key, site, question->asked_ns);
 	}

@@ -31,9 +31,10 @@ static void warn_of_refusal(const struct jit_question *asked, const char *reason
 	uint64_t *warned =
 		&inspector->refused_maps[process->pid % ARRAY_SIZE(inspector->refused_maps)];
 	if (*warned != process->start_ns)
-		log_limited(LOG_LEVEL_WARNING,
-			    "/tmp/perf-%d.map of pid %d is refused: %s. Its JIT frames lack names.",
-			    process->own_pid, process->pid, reason);
+		log_limited(
+			LOG_LEVEL_WARNING,
+			"/tmp/perf-%d.map of pid %d is refused: %s. Until it is replaced, JIT frames lack names.",
+			process->own_pid, process->pid, reason);
 	*warned = process->start_ns;
 }
 

@@ -56,6 +56,18 @@ def test_map_written_at_exit_names_earlier_samples(record, in_container, jit):
     stacks.expect("jit;_start;...;run;late_[j];native_leaf;...")
 
 
+def test_a_stale_map_that_is_written_anew_names_earlier_samples(
+    recorder, namespace, in_container, jit
+):
+    recording = recorder("--no-inline")
+    running = namespace.start(*in_container(jit, 0.1, "replaced"))
+    recording.process.wait_for_output("older than the process")
+    (namespace.cwd / "replace-now").touch()
+    running.finish()
+    stacks = recording.stop().stacks.user().through("native_leaf")
+    stacks.expect("jit;_start;...;run;late_[j];native_leaf;...")
+
+
 def test_row_26_links_other_owners_and_old_maps_are_refused(recorder, namespace, in_container, jit):
     recording = recorder("--no-inline")
     modes = ["linked", "foreign", "old", "piped"]

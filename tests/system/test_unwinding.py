@@ -4,6 +4,7 @@ import pytest
 
 from harness.machine import ARM64, SIGNAL_RETURN
 from harness.needs import need_tools
+from harness.processes import run
 from harness.shapes import (
     LIBC,
     MAIN,
@@ -159,6 +160,19 @@ def test_other_sources_of_rules(stacks_of, build, flags):
     stacks = stacks_of(build("spin.c", *flags), SECONDS)
 
     expect_whole_path(stacks, f"spin;{MAIN};outer;inner")
+
+
+@pytest.mark.skipif(ARM64, reason="is x86-64 code")
+def test_vast_code_with_only_frame_pointers(stacks_of, build, tmp_path):
+    flags = ["vast_code.S", "-fno-omit-frame-pointer", "-fuse-ld=lld", *NO_EH_FRAME]
+    program = build("spin.c", *flags, cc="clang")
+    run("strip", "-o", tmp_path / "spin", program)
+    symbols = [line.split() for line in run("nm", "--defined-only", program).stdout.splitlines()]
+    starts = {name: f"[spin+{int(address, 16):#x}]" for address, _, name in symbols}
+
+    stacks = stacks_of(tmp_path / "spin", SECONDS)
+    path = ";".join(starts[name] for name in ("main", "outer", "inner"))
+    expect_whole_path(stacks, f"spin;[spin+*];__libc_start_main*;*;{path}")
 
 
 def test_static_musl(stacks_of, build):

@@ -85,6 +85,14 @@ static void old(void)
 	KEEP_FRAME();
 }
 
+static void replaced(void)
+{
+	old();
+	while (access("replace-now", F_OK) != 0)
+		usleep(1000);
+	announce(0, 0x10, "late\n");
+}
+
 static void piped(void)
 {
 	if (mkfifo(path, 0644))
@@ -96,13 +104,10 @@ static void piped(void)
 int main(int argc, char **argv)
 {
 	static const struct mode modes[] = {
-		{ "growing", growing },
-		{ "at-exit", at_exit },
-		{ "linked", linked },
-		{ "foreign", foreign },
-		{ "old", old },
-		{ "piped", piped },
-		{ NULL },
+		{ "growing", growing }, { "at-exit", at_exit },
+		{ "linked", linked },	{ "foreign", foreign },
+		{ "old", old },		{ "replaced", replaced },
+		{ "piped", piped },	{ NULL },
 	};
 	seconds = seconds_argument(argc, argv);
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
