@@ -38,9 +38,6 @@ def record(guest: Guest, options: str, load: str) -> tuple[Stacks, str]:
     assert guest.output("cat status") == "0", messages
     print(messages)
     folded = guest.output("cat all.folded")
-    open("/tmp/rig-%s-%d.folded" % (guest.kernel.release[:4], len(options)), "w").write(
-        folded
-    )  # DEBUG
     return Stacks.parse(folded), messages
 
 
