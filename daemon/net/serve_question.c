@@ -7,6 +7,7 @@
 #include "cli/select_options.h"
 #include "cli/view_options.h"
 #include "net/serve_origin.h"
+#include "service/protocol.h"
 
 #define FIELD(name) offsetof(struct question, name)
 
@@ -14,6 +15,7 @@ static const struct option_spec view_specs[] = {
 	{ "before", 0, "WHEN..WHEN", "", option_text, FIELD(pairs[SIDE_BEFORE]) },
 	{ "after", 0, "WHEN..WHEN", "", option_text, FIELD(pairs[SIDE_AFTER]) },
 	{ "shares", 0, NULL, "", option_flag, FIELD(shares) },
+	{ "max-stacks", 0, "N", "", option_count, FIELD(max_stacks) },
 	{ "focus", 0, "REGEX", "", option_pattern, FIELD(focus.wanted) },
 	{ "ignore", 0, "REGEX", "", option_pattern, FIELD(focus.ignored) },
 	{ "line-numbers", 0, NULL, "", option_flag, FIELD(spelling.line_numbers) },
@@ -112,6 +114,8 @@ int question_parse(struct question *question, const struct parameters *parameter
 		if (r < 0)
 			return r;
 	}
+	if (question->max_stacks > SNAPSHOT_MAX_STACKS)
+		return error_set(error, -EINVAL, "max-stacks is at most %d", SNAPSHOT_MAX_STACKS);
 	return parse_ranges(question, error);
 }
 
@@ -126,7 +130,8 @@ int question_ask(const struct question *question, const struct origin *origin,
 {
 	for (unsigned side = 0; side < question->side_count; side++) {
 		struct history_query query = { .range = question->ranges[side],
-					       .selection = &question->selection };
+					       .selection = &question->selection,
+					       .max_stacks = question->max_stacks };
 		int r = origin_read(origin, &query, &findings->sides[side], error);
 		if (r < 0)
 			return r;

@@ -21,6 +21,7 @@ struct question {
 	struct flamegraph_options flamegraph;
 	const char *format, *group_by;
 	uint64_t duration_ns;
+	unsigned max_stacks;
 
 	struct time_range ranges[SIDE_COUNT]; /* the texts above, parsed */
 	unsigned side_count;

@@ -91,6 +91,7 @@ def test_a_difference(server):
         ({"since": "yesterday"}, 400, "'yesterday' is not a time"),
         ({"pid": "api"}, 400, "pid: 'api'"),
         ({"focus": "("}, 400, "focus: "),
+        ({"max_stacks": 10**7}, 400, "max-stacks is at most 1000000"),
         ({"threads": "maybe"}, 400, "threads: 'maybe' is neither"),
         ({"before": FIRST_HALF}, 400, "before and after go together"),
         ({"before": FIRST_HALF, "after": SECOND_HALF}, 400, "pprof holds one profile"),
@@ -179,9 +180,11 @@ def test_a_stored_history(flamed):
     with Server(HISTORY) as server:
         assert server.stacks().counts == stored(HISTORY).counts
         timeline = server.json("/page/timeline", group_by="comm")
-        report = json.loads(run(flamed, "report", HISTORY, "--json").stdout)
-        assert sum(totals(timeline).values()) == report["total_ns"]
+        report = json.loads(run(flamed, "report", HISTORY, "--json", "--group-by=comm").stdout)
+        assert totals(timeline) == {("comm", g["name"]): g["total_ns"] for g in report["groups"]}
         assert sum(step["covered_ns"] for step in timeline["steps"]) == report["covered_ns"]
+        fewer = server.stacks(max_stacks=5)
+        assert (fewer.total, "[rare]" in fewer.frames) == (report["total"], True)
         assert "outside the history" in server.get("/profile", 404, until="2020-01-01").text
 
 

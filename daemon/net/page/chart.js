@@ -36,8 +36,8 @@ export function stepsOf(data, origin) {
 
 /** @param {number} most */
 function gridStep(most) {
-  const power = 10 ** Math.floor(Math.log10(most / 4));
-  return power * ([1, 2, 2.5, 5].find((factor) => factor * power * 4 >= most) ?? 10);
+  const power = 10 ** Math.floor(Math.log10(most / 5));
+  return power * ([1, 2, 5].find((factor) => factor * power * 5 >= most) ?? 10);
 }
 
 /**

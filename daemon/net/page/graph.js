@@ -34,7 +34,9 @@ export class Graph extends Page {
     const chosen = this.functions.named(fields.get("fn"));
     if (chosen === this.table.chosen) return;
     this.table.choose(chosen);
-    if (this.drawnWidth) this.highlight();
+    if (!this.drawnWidth) return;
+    this.highlight();
+    this.frames.matches()[0]?.scrollIntoView({ block: "nearest" });
   }
 
   /** Without a search, the chosen function stands out. */

@@ -18,8 +18,10 @@ export const SWITCHES = {
   reverse: "Merge from the leaf",
   threads: "Threads",
   "line-numbers": "Line numbers",
+  "max-stacks": "Keep up to a million stacks",
   shares: "Compare shares, not time",
 };
+const MOST_STACKS = 1_000_000;
 const FILTER_KEYS = ["unit", "container", "pod", "namespace", "comm", "pid", "cgroup"];
 
 /** @param {number} ms */
@@ -64,7 +66,7 @@ export class State {
   last(origin) {
     const name = this.fields.get("last") ?? "";
     if (this.range("window")) return "";
-    return Object.hasOwn(WINDOWS, name) ? name : origin.kind === "file" ? "all" : "1h";
+    return Object.hasOwn(WINDOWS, name) ? name : origin.kind === "file" ? "all" : "15m";
   }
 
   /**
@@ -114,6 +116,7 @@ export class State {
       setRange(query, after ?? this.window(origin));
     }
     for (const name in SWITCHES) if (this.fields.has(name)) query.set(name, "1");
+    if (query.has("max-stacks")) query.set("max-stacks", String(MOST_STACKS));
     return query;
   }
 }

@@ -129,6 +129,8 @@ export class Timeline {
     this.shown = { origin, data, range };
     this.filters.known = data.labels;
     this.element.classList.toggle("timeless", !range);
+    // Another tool's file may have neither times nor labels.
+    this.element.hidden = !range && !data.labels.length && !this.filters.active.length;
     this.assignColours(data.series);
     this.listServices();
     this.draw();
