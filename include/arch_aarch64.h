@@ -27,6 +27,12 @@ typedef __s32 arch_frame_offset;
 
 /* Where a signal trampoline's stack holds the interrupted code's registers, from its sp. */
 #define ARCH_SIGNAL_PC_OFFSET (312 + 8 * 32)
+/*
+ * Half-way through the return from a handler, the stack pointer is already the interrupted code's.
+ * So the frame is checked for the head of its record of vector registers.
+ */
+#define ARCH_SIGNAL_MARK_OFFSET 592
+#define ARCH_SIGNAL_MARK (528ull << 32 | 0x46508001)
 
 static inline __u32 arch_signal_register_offset(__u32 number)
 {

@@ -22,6 +22,7 @@ const struct machine_facts machine_facts = {
 	.irelative_relocation = R_AARCH64_IRELATIVE,
 	.instruction_alignment = INSTRUCTION_SIZE,
 	.plt_context = 2 * PLT_ENTRY_SIZE,
+	.cfi_may_be_coarse = true,
 	.vdso_clock_symbol = "__kernel_clock_gettime",
 };
 
@@ -62,6 +63,19 @@ static bool loads_system_call(uint32_t word, uint32_t number)
 bool machine_is_kernel_signal_frame(const struct unwind_rule *rule)
 {
 	return false;
+}
+
+/* glibc's lazy resolver leaves out of its frame the two words that the PLT has pushed for it. */
+void machine_mend_rule(struct unwind_rule *rule)
+{
+	if (rule->kind != UNWIND_OFFSET || rule->places[UNWIND_SLOT_RETURN] != UNWIND_AT_CFA ||
+	    rule->offsets[UNWIND_SLOT_RETURN] != WORD)
+		return;
+	/* Unsigned, since a damaged file can hold any numbers. */
+	rule->cfa_offset = (int32_t)((uint32_t)rule->cfa_offset + 2 * WORD);
+	for (enum unwind_slot slot = 0; slot < UNWIND_SLOTS; slot++)
+		if (rule->places[slot] == UNWIND_AT_CFA)
+			rule->offsets[slot] = (int32_t)((uint32_t)rule->offsets[slot] - 2 * WORD);
 }
 
 /* These two say when the return address is signed. The unwinder strips any that it finds. */

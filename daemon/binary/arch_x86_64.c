@@ -44,6 +44,10 @@ bool machine_is_kernel_signal_frame(const struct unwind_rule *rule)
 	       rule->cfa_offset == rsp_in_ucontext;
 }
 
+void machine_mend_rule(struct unwind_rule *rule)
+{
+}
+
 bool machine_ignores_cfi(uint8_t opcode)
 {
 	return false;

@@ -141,5 +141,6 @@ struct unwind_rule cfi_row_reduce(const struct cfi_row *row, bool is_signal_fram
 	if (rule.places[UNWIND_SLOT_RETURN] == UNWIND_LOST ||
 	    !stack_pointer_is_cfa(&row->columns[COLUMN_SP]))
 		return unsupported;
+	machine_mend_rule(&rule);
 	return rule;
 }

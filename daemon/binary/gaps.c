@@ -160,3 +160,22 @@ bool gaps_function_start(struct binary *binary, uint64_t address, uint64_t *star
 	*start = gap->functions.items[after - 1].start;
 	return true;
 }
+
+void gaps_trace_function(struct binary *binary, struct address_range range,
+			 struct rule_spans *spans)
+{
+	struct extent code = elf_file_at(binary->file, range.start);
+	AUTO(window) window = { .extent = &code };
+	AUTO(address_ranges) functions = {};
+
+	if (range.end - range.start > TRACED_FUNCTION_LIMIT)
+		return;
+	struct trace_input input = {
+		.code = window_at(&window, 0, range.end - range.start),
+		.address = range.start,
+		.gap = range,
+		.section = { 0, UINT64_MAX },
+		.is_one_function = true,
+	};
+	trace_code(&input, spans, &functions);
+}

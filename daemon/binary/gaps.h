@@ -20,3 +20,9 @@ struct binary;
 void gaps_rules(struct binary *binary, struct address_range wanted, struct rule_spans *spans);
 bool gaps_function_start(struct binary *binary, uint64_t address, uint64_t *start);
 void gaps_release(struct gaps *gaps);
+
+#define TRACED_FUNCTION_LIMIT (64 << 10)
+
+/* For a function whose own tables fall short. Adds what its first instruction leads to. */
+void gaps_trace_function(struct binary *binary, struct address_range range,
+			 struct rule_spans *spans);

@@ -4,8 +4,6 @@
 #include "binary/go.h"
 #include "binary/machine.h"
 
-#define TRACED_FUNCTION_LIMIT (64 << 10)
-
 enum role {
 	ROLE_ORDINARY,
 	ROLE_ROOT,
@@ -78,25 +76,6 @@ static bool add_frame_sizes(struct go_reader *reader, const struct go_function *
 	return has_frame;
 }
 
-static void trace_function(struct binary *binary, struct address_range range,
-			   struct rule_spans *spans)
-{
-	struct extent code = elf_file_at(binary->file, range.start);
-	AUTO(window) window = { .extent = &code };
-	AUTO(address_ranges) functions = {};
-
-	if (range.end - range.start > TRACED_FUNCTION_LIMIT)
-		return;
-	struct trace_input input = {
-		.code = window_at(&window, 0, range.end - range.start),
-		.address = range.start,
-		.gap = range,
-		.section = { 0, UINT64_MAX },
-		.is_one_function = true,
-	};
-	trace_code(&input, spans, &functions);
-}
-
 /* The frame sizes do not hold on the other stack, but the instructions tell where the frame pointer
  * does. */
 static void add_stack_change(struct binary *binary, struct go_reader *reader,
@@ -117,7 +96,7 @@ static void add_stack_change(struct binary *binary, struct go_reader *reader,
 		otherwise.count = 0;
 		rule_spans_add_kind(&otherwise, function->range, UNWIND_UNSUPPORTED);
 	}
-	trace_function(binary, function->range, &traced);
+	gaps_trace_function(binary, function->range, &traced);
 	uint64_t done = function->range.start;
 	vector_for_each (span, &traced) {
 		rule_spans_copy(spans, &otherwise,

@@ -11,6 +11,7 @@ struct machine_facts {
 	uint32_t irelative_relocation;
 	unsigned instruction_alignment;
 	unsigned plt_context; /* see machine_read_plt() */
+	bool cfi_may_be_coarse; /* see coarse_cfi.h */
 	const char *vdso_clock_symbol; /* tells the vDSO from other files */
 };
 
@@ -18,6 +19,9 @@ extern const struct machine_facts machine_facts;
 
 /* Whether CFI that is marked as a signal frame describes the one that the kernel builds. */
 bool machine_is_kernel_signal_frame(const struct unwind_rule *rule);
+
+/* Puts right what well-known libraries say wrongly in their CFI. */
+void machine_mend_rule(struct unwind_rule *rule);
 
 /* Whether it is the processor's own CFI instruction, without operands or bearing on a rule. */
 bool machine_ignores_cfi(uint8_t opcode);

@@ -1,4 +1,5 @@
 /* Joins the sources of unwind rules: each is asked only about what those before it left open. */
+#include "binary/coarse_cfi.h"
 #include "binary/go.h"
 #include "binary/machine.h"
 #include "binary/plt.h"
@@ -51,7 +52,8 @@ static void from_debug_file(struct binary *binary, struct address_range hole,
 
 /* The last pass only fills padding. */
 static rule_source *const sources[] = {
-	go_rules, from_eh_frame, from_debug_frame, from_debug_file, plt_rules, gaps_rules, NULL,
+	go_rules,	 coarse_cfi_rules, from_eh_frame, from_debug_frame,
+	from_debug_file, plt_rules,	   gaps_rules,	  NULL,
 };
 
 static bool is_padding(struct piece *piece, struct address_range hole)

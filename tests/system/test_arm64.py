@@ -8,7 +8,7 @@ from harness.shapes import MAIN, TRAMPOLINE, expect_path, expect_whole_path
 pytestmark = pytest.mark.skipif(not ARM64, reason="needs arm64: see `make test-arm64`")
 
 NO_CFI = ["-fno-asynchronous-unwind-tables", "-fno-unwind-tables"]
-PATH = f"main;outer;*raise|gsignal;...;{TRAMPOLINE}|__restore_rt;handler;leaf"
+PATH = f"main;outer;*raise|gsignal;...;{TRAMPOLINE}|__restore*;handler;leaf"
 
 
 @pytest.mark.parametrize("rules", [[], NO_CFI], ids=["cfi", "instructions"])
@@ -27,3 +27,20 @@ def test_leaf_under_musls_signal_trampoline(stacks_of, build):
 
     assert stacks.through("leaf").whole_share() >= 0.995
     expect_path(stacks, f"signed;...;*libc_start_main*;{PATH}")
+
+
+@pytest.mark.parametrize(
+    ("cc", "flags"),
+    [
+        ("gcc", ["-mbranch-protection=standard"]),
+        ("gcc", NO_CFI),
+        ("clang", []),
+        ("clang", ["-fno-omit-frame-pointer"]),
+    ],
+    ids=["gcc", "gcc-without-cfi", "clang", "clang-with-frame-pointers"],
+)
+def test_every_instruction_of_a_prologue_and_an_epilogue(stacks_of, build, cc, flags):
+    stacks = stacks_of(build("short_calls.c", *flags, cc=cc), 0.3)
+
+    for calls in ("first", "first;second", "first;second;third"):
+        expect_whole_path(stacks, f"short_calls;{MAIN};{calls}")

@@ -18,6 +18,10 @@ __asm__(".text; .balign 4\n"
 	"marked_as_signal: .cfi_startproc; .cfi_signal_frame; ret; .cfi_endproc\n"
 	".cfi_startproc; .cfi_b_key_frame; pacibsp; .cfi_negate_ra_state\n"
 	"after_signing: autibsp; ret; .cfi_endproc\n"
+	".cfi_startproc; stp x29, x30, [sp, #-16]!\n"
+	"coarse_prologue: mov x29, sp; .cfi_def_cfa x29, 16; .cfi_offset x30, -8\n"
+	"	.cfi_offset x29, -16; ldp x29, x30, [sp], #16\n"
+	"coarse_epilogue: ret; .cfi_endproc\n"
 
 	"bare_switch: stp x29, x30, [sp, #-48]!; str x19, [sp, #16]; br x0\n"
 	"bare_case: bl bare_leaf; ldr x19, [sp, #16]; ldp x29, x30, [sp], #48\n"
@@ -53,6 +57,8 @@ __asm__(".text; .balign 4\n"
 	X(after_damaged_function, UNWIND_OFFSET, ARCH_REGISTER_SP, 0)                              \
 	X(marked_as_signal, UNWIND_OFFSET, ARCH_REGISTER_SP, 0)                                    \
 	X(after_signing, UNWIND_OFFSET, ARCH_REGISTER_SP, 0)                                       \
+	X(coarse_prologue, UNWIND_OFFSET, ARCH_REGISTER_SP, 16)                                    \
+	X(coarse_epilogue, UNWIND_OFFSET, ARCH_REGISTER_SP, 0)                                     \
 	X(bare_case, UNWIND_OFFSET, ARCH_REGISTER_SP, 48)                                          \
 	X(bare_after_epilogue, UNWIND_OFFSET, ARCH_REGISTER_SP, 0)                                 \
 	X(bare_after_vectors, UNWIND_OFFSET, ARCH_REGISTER_SP, 32)                                 \

@@ -149,8 +149,12 @@ static bool step_agrees(const struct unwind_rule *rule, Dwarf_Frame *frame, uint
 	dwarf_frame_cfa(frame, &ops, &count);
 	uint64_t cfa = evaluate(ops, count, pc, 0);
 
+	/* arm64's lazy resolver puts its CFA below its own return address. */
+	bool is_low = caller_value(frame, return_column, pc, cfa) == word_at(cfa + 8);
+	uint64_t sp = UNWIND_HAS_LINK_REGISTER && is_low ? cfa + 16 : cfa;
+
 	return unwind_step(&state, rule, NULL) == STACK_GOES_ON &&
-	       state.registers[ARCH_REGISTER_SP] == cfa &&
+	       state.registers[ARCH_REGISTER_SP] == sp &&
 	       state.pc == caller_value(frame, return_column, pc, cfa) &&
 	       state.registers[ARCH_REGISTER_FP] ==
 		       caller_value(frame, ARCH_REGISTER_FP, pc, cfa) &&

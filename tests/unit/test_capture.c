@@ -167,6 +167,9 @@ START_TEST(signal_frames_are_read_as_libc_declares_them)
 				  registers + sizeof(greg_t) * number);
 	ck_assert_uint_eq(ARCH_SIGNAL_PC_OFFSET,
 			  sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.pc));
+	ck_assert_uint_eq(ARCH_SIGNAL_MARK_OFFSET,
+			  sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.__reserved));
+	ck_assert_uint_eq(ARCH_SIGNAL_MARK, sizeof(struct fpsimd_context) << 32 | FPSIMD_MAGIC);
 #endif
 }
 END_TEST
