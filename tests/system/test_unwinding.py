@@ -129,7 +129,11 @@ def test_hand_written_assembly(record, mask):
     stacks = record(*speed, options=options, env={FEATURES: mask}).stacks
 
     expect_whole(stacks)
-    stacks.expect("openssl;*;__libc_start_main*;...;EVP_Digest;...;SHA256_Update;*;...", share=0.7)
+    stacks.through("EVP_Digest").expect(
+        "openssl;*;__libc_start_main*;...;EVP_Digest;...;SHA256_Update;*;...",
+        share=0.7,
+        samples=300,
+    )
 
 
 def test_vfork_loop(stacks_of, libc_calls):
