@@ -48,6 +48,7 @@ __noinline int find_rule(struct sample_scratch *scratch, __u64 file_id, __u64 of
 		return rule_cache_find(&rule_cache, file_id, offset, &scratch->rule) != 0;
 
 	__u64 generation = SHARED_READ(rule_cache.generation);
+	arch_order_reads();
 	__u64 hash = mix(file_id + (generation << 40), offset);
 	__u64 *recent = &recent_returns[hash % RECENT_RETURNS];
 	hash = (hash | 1ull << 63) & ~(__u64)(RULE_CACHE_RULES - 1);
@@ -55,7 +56,7 @@ __noinline int find_rule(struct sample_scratch *scratch, __u64 file_id, __u64 of
 	OPAQUE(place);
 	if (place < RULE_CACHE_RULES) {
 		scratch->rule = rule_cache.rules[place];
-		__asm__ volatile("" ::: "memory");
+		arch_order_reads();
 		return SHARED_READ(rule_cache.generation) == generation;
 	}
 

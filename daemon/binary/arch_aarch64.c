@@ -101,15 +101,19 @@ static enum flow flow_of(uint32_t word)
 	if (is(word, 0xffff0000, 0) || is(word, 0xffe0001f, 0xd4200000) ||
 	    is(word, 0xffe0001f, 0xd4400000))
 		return FLOW_STOP; /* udf, brk, hlt */
+	if (is(word, 0x1a000000, 0x02000000) || is(word, 0x9f000000, 0x9f000000) ||
+	    is(word, 0xdf000000, 0xde000000))
+		return FLOW_STOP; /* the largest groups that hold no instruction */
 	if (is(word, 0x7c000000, 0x14000000))
 		return word >> 31 ? FLOW_CALL : FLOW_JUMP;
 	if (is(word, 0xff000000, 0x54000000) || is(word, 0x7c000000, 0x34000000))
 		return FLOW_BRANCH; /* b.cond; cbz and tbz */
-	if (!is(word, 0xfe000000, 0xd6000000))
-		return FLOW_NEXT;
-	/* Through a register, with or without authentication. */
-	uint32_t kind = bits(word, 21, 3);
-	return kind == 0 ? FLOW_JUMP : kind == 1 ? FLOW_CALL : kind == 2 ? FLOW_RETURN : FLOW_STOP;
+	/* Through a register, each without and with authentication. */
+	if (is(word, 0xfffffc1f, 0xd65f0000) || is(word, 0xfffffbff, 0xd65f0bff))
+		return FLOW_RETURN;
+	if (is(word, 0xffdffc1f, 0xd61f0000) || is(word, 0xfedff800, 0xd61f0800))
+		return bits(word, 21, 1) ? FLOW_CALL : FLOW_JUMP;
+	return is(word, 0xfe000000, 0xd6000000) ? FLOW_STOP : FLOW_NEXT;
 }
 
 /* In instructions. False unless it is a direct jump, branch or call. */
