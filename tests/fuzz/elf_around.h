@@ -6,6 +6,7 @@
 
 #include "base/cursor.h"
 #include "binary/binary.h"
+#include "binary/machine.h"
 
 #define PART_SIZE 4096
 #define PARTS 4
@@ -62,7 +63,7 @@ static inline struct binary *open_wrapped(const struct part parts[PARTS])
 	file.header = (Elf64_Ehdr){
 		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
 			     EV_CURRENT },
-		.e_machine = EM_X86_64,
+		.e_machine = machine_facts.elf_number,
 		.e_entry = PART_ADDRESS(0) + 8,
 		.e_phoff = offsetof(struct wrapped, segments),
 		.e_phnum = ARRAY_SIZE(file.segments),

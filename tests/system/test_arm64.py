@@ -40,7 +40,7 @@ def test_leaf_under_musls_signal_trampoline(stacks_of, build):
     ids=["gcc", "gcc-without-cfi", "clang", "clang-with-frame-pointers"],
 )
 def test_every_instruction_of_a_prologue_and_an_epilogue(stacks_of, build, cc, flags):
-    stacks = stacks_of(build("short_calls.c", *flags, cc=cc), 0.3)
+    stacks = stacks_of(build("short_calls.c", *flags, cc=cc), 1)
 
     for calls in ("first", "first;second", "first;second;third"):
         expect_whole_path(stacks, f"short_calls;{MAIN};{calls}")

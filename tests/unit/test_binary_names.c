@@ -162,7 +162,7 @@ START_TEST(the_vdso_is_named_even_without_section_headers)
 	image->e_shoff = image->e_shnum = image->e_shstrndx = 0;
 	AUTO_PTR(binary) binary = open_bytes(image, vdso->e_shoff, &result);
 	ck_assert_int_eq(result, 0);
-	ck_assert(binary_find_export(binary, "clock_gettime", &address, NULL));
+	ck_assert(binary_find_export(binary, machine_facts.vdso_clock_symbol, &address, NULL));
 	binary_names(binary, address, false, &names);
 	ck_assert_pstr_eq(names.frames[0].name, machine_facts.vdso_clock_symbol);
 	ck_assert_uint_eq(strlen(binary_build_id(binary)), 40);
