@@ -34,10 +34,17 @@ void coarse_cfi_rules(struct binary *binary, struct address_range wanted, struct
 	struct address_range function = {};
 
 	cfi_table_rules(table, wanted, &described);
-	vector_for_each (span, &described)
+	uint64_t entry = binary->file->header->e_entry;
+	vector_for_each (span, &described) {
+		/* glibc says that _start has no caller only after its landing pad. */
+		if (span->rule.kind == UNWIND_ROOT &&
+		    span->range.start == entry + machine_facts.instruction_alignment)
+			rule_spans_add(&traced, (struct address_range){ entry, span->range.start },
+				       &span->rule);
 		if (span->range.end > function.end && claims_a_frame(&span->rule) &&
 		    holds_a_return(&window, span->range) &&
 		    cfi_table_function(table, span->range.start, &function))
 			gaps_trace_function(binary, function, &traced);
+	}
 	rule_spans_copy(spans, &traced, wanted);
 }

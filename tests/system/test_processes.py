@@ -113,7 +113,7 @@ def test_pid_reuse(record, twins):
 def test_library_loaded_where_another_was(record, build):
     plugins = [
         build("plugin.c", "-shared", "-fPIC", f"-DINNER=in_{name}", f"-DFRAME_BYTES={size}")
-        for name, size in (("alpha", 200), ("omega", 600))
+        for name, size in (("alpha", 1000), ("omega", 600))
     ]
     recording = record(build("plugin_host.c"), 0.01, 30, *plugins, options=["--no-inline"])
 

@@ -174,7 +174,8 @@ START_TEST(every_row_of_a_real_library_agrees_with_libdw)
 	for (Dwarf_Addr pc = code->p_vaddr, end; pc < code->p_vaddr + code->p_filesz; pc = end) {
 		AUTO_FREE Dwarf_Frame *frame = NULL;
 		end = pc + 1;
-		if (dwarf_cfi_addrframe(cfi, pc, &frame) != 0)
+		if (dwarf_cfi_addrframe(cfi, pc, &frame) != 0 ||
+		    pc == lookup.binary->file->header->e_entry)
 			continue;
 		dwarf_frame_info(frame, NULL, &end, NULL);
 		struct unwind_rule first = rule_at(&lookup, pc);
@@ -268,12 +269,13 @@ START_TEST(traced_rules_say_where_registers_are)
 }
 END_TEST
 
-START_TEST(the_loader_starts_at_a_root)
+START_TEST(programs_and_the_loader_start_at_a_root)
 {
-	AUTO(lookup) lookup = { open_library(LOADER) };
+	AUTO(lookup) lookup = { _i ? open_library(LOADER) : open_self() };
+	uint64_t entry = lookup.binary->file->header->e_entry;
 
-	ck_assert_int_eq(rule_at(&lookup, lookup.binary->file->header->e_entry + 4).kind,
-			 UNWIND_ROOT);
+	ck_assert_int_eq(rule_at(&lookup, entry).kind, UNWIND_ROOT);
+	ck_assert_int_eq(rule_at(&lookup, entry + 4).kind, UNWIND_ROOT);
 }
 END_TEST
 
@@ -314,7 +316,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, tracing_a_library_finds_what_its_cfi_says);
 	tcase_add_loop_test(tests, odd_code_gets_its_rule, 0, ARRAY_SIZE(places));
 	tcase_add_test(tests, traced_rules_say_where_registers_are);
-	tcase_add_test(tests, the_loader_starts_at_a_root);
+	tcase_add_loop_test(tests, programs_and_the_loader_start_at_a_root, 0, 2);
 	tcase_add_test(tests, a_file_that_shrinks_is_unreadable);
 	tcase_add_test(tests, a_block_without_code_has_no_cfi);
 }
