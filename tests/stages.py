@@ -64,7 +64,9 @@ def find_sudo() -> list[str]:
     """What to put before a command that needs root. Without it, those tests skip themselves."""
     if os.geteuid() == 0 or not shutil.which("sudo") or subprocess.call(["sudo", "true"]):
         return []
-    kept = [f"{name}={os.environ[name]}" for name in ("PATH", "PYENV_ROOT") if name in os.environ]
+    # An ordinary user's PATH may lack root's tools.
+    kept = [f"PATH={os.environ.get('PATH', os.defpath)}:/usr/sbin:/sbin"]
+    kept += [f"PYENV_ROOT={root}"] if (root := os.environ.get("PYENV_ROOT")) else []
     return ["sudo", "env", "PYTHONDONTWRITEBYTECODE=1", *kept]
 
 
