@@ -52,6 +52,8 @@ static inline void require_pprof_round_trip(const struct profile *profile)
 	AUTO_PTR(profile) again = NULL;
 	require(pprof_read(file.bytes, file.size, &again, NULL) == 0);
 	require(again->rows.count == profile->rows.count);
+	require(again->spans.list.count == profile->spans.list.count);
+	require(again->readings.count == profile->readings.count);
 	AUTO(written) before = written_as_collapsed(profile);
 	AUTO(written) after = written_as_collapsed(again);
 	require(written_alike(&before, &after));

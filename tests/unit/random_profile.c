@@ -56,6 +56,29 @@ static void add_random_row(struct profile *profile, uint64_t *seed)
 	profile_add(profile, &row, (int64_t[]){ samples, samples * (int64_t)profile->period_ns });
 }
 
+static void add_random_side_tables(struct profile *profile, uint64_t *seed)
+{
+	static const uint64_t numbers[] = { 0, 1, 1000, 1001, UINT32_MAX, UINT64_MAX };
+	for (size_t i = random_below(seed, profile->rows.count + 1); i--;) {
+		struct profile_span span = { .labels = profile->rows.items[i].labels };
+		span.start_ns = profile->start_ns + (int64_t)random_below(seed, 100);
+		span.kind = random_below(seed, SPAN_KIND_COUNT);
+		span.duration_ns = span.kind == SPAN_WHOLE ? numbers[random_below(seed, 5)] : 0;
+		span.id = numbers[random_below(seed, ARRAY_SIZE(numbers))];
+		span.end_tid = numbers[random_below(seed, 5)];
+		span.name = random_string(profile, seed);
+		span.message = random_string(profile, seed);
+		span.end_message = random_string(profile, seed);
+		if (i % 3 == 0)
+			profile_add_span(profile, &span);
+		else if (i % 3 == 1)
+			profile_tally_span(profile, &span);
+		else
+			vector_push(&profile->readings, { span.start_ns, span.duration_ns, span.id,
+							  span.end_tid, span.name, span.labels });
+	}
+}
+
 struct profile *random_profile(uint64_t *seed)
 {
 	struct profile *profile = profile_new_cpu(random_below(seed, 4) ? 10101010 : 1003009);
@@ -71,6 +94,7 @@ struct profile *random_profile(uint64_t *seed)
 		add_random_row(profile, seed);
 	if (!random_below(seed, 4))
 		profile_set_decimals(profile, VALUE_SAMPLES, 1 + random_below(seed, 3));
+	add_random_side_tables(profile, seed);
 	return profile;
 }
 
@@ -106,18 +130,60 @@ static void describe_frame(const struct profile *profile, uint32_t id, struct bu
 		      frame->inlined);
 }
 
-static char *describe_row(const struct profile *profile, size_t index)
+/* Starts a line. */
+static struct buffer describe_labels(const struct profile *profile, uint32_t set)
 {
-	const struct profile_row *row = &profile->rows.items[index];
 	struct buffer text = {};
 	struct lines pairs = {};
 	size_t count;
-	const struct profile_label *labels = profile_labels(profile, row->labels, &count);
+	const struct profile_label *labels = profile_labels(profile, set, &count);
 	for (size_t i = 0; i < count; i++)
 		vector_push(&pairs, xasprintf("%s=%s", profile_string(profile, labels[i].key),
 					      profile_string(profile, labels[i].value)));
 	add_sorted(&text, &pairs, ',');
+	return text;
+}
 
+static char *describe_entry(const struct profile *profile, const char *table, uint32_t name,
+			    uint32_t labels, const uint64_t numbers[5], uint32_t message,
+			    uint32_t end_message)
+{
+	struct buffer text = describe_labels(profile, labels);
+	buffer_printf(&text, "%s %s|%s|%s", table, profile_string(profile, name),
+		      profile_string(profile, message), profile_string(profile, end_message));
+	for (size_t i = 0; i < 5; i++)
+		buffer_printf(&text, " %" PRIu64, numbers[i]);
+	return buffer_text(&text);
+}
+
+static void describe_side_tables(const struct profile *profile, struct lines *lines)
+{
+	static const char *const tallies[] = { "whole", "events", "begins", "ends" };
+	vector_for_each (span, &profile->spans.list) {
+		uint64_t numbers[] = { span->start_ns, span->duration_ns, span->id, span->end_tid,
+				       span->kind };
+		vector_push(lines, describe_entry(profile, "span", span->name, span->labels,
+						  numbers, span->message, span->end_message));
+	}
+	vector_for_each (tally, &profile->spans.tallies) {
+		uint64_t numbers[] = { tally->start_ns, tally->end_ns, tally->count,
+				       tally->total_ns, tally->max_ns };
+		vector_push(lines, describe_entry(profile, tallies[tally->kind], tally->name,
+						  tally->labels, numbers, 0, 0));
+	}
+	vector_for_each (reading, &profile->readings) {
+		uint64_t numbers[5] = { reading->start_ns, reading->duration_ns, reading->value,
+					reading->peak };
+		vector_push(lines, describe_entry(profile, "reading", reading->metric,
+						  reading->labels, numbers, 0, 0));
+	}
+}
+
+static char *describe_row(const struct profile *profile, size_t index)
+{
+	const struct profile_row *row = &profile->rows.items[index];
+	struct buffer text = describe_labels(profile, row->labels);
+	size_t count;
 	const uint32_t *frames = profile_stack(profile, row->stack, &count);
 	for (size_t i = 0; i < count; i++)
 		describe_frame(profile, frames[i], &text);
@@ -143,6 +209,7 @@ char *describe_profile(const struct profile *profile)
 					      counter->count));
 	for (size_t row = 0; row < profile->rows.count; row++)
 		vector_push(&lines, describe_row(profile, row));
+	describe_side_tables(profile, &lines);
 	add_sorted(&text, &lines, '\n');
 	return buffer_text(&text);
 }

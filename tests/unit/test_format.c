@@ -95,7 +95,7 @@ START_TEST(pprof_skips_unknown_side_tables_and_refuses_later_versions)
 		else
 			buffer_add(&grown, start, fields.next - start);
 	}
-	protobuf_add_bytes(&extension, 16, "spans", 5);
+	protobuf_add_bytes(&extension, 99, "later", 5);
 	protobuf_add_bytes(&grown, PPROF_EXTENSION, extension.items, extension.count);
 	AUTO_PTR(profile) again = must_read(grown.items, grown.count);
 	assert_same_profile(profile, again);
