@@ -144,6 +144,24 @@ static void warn_of_missing_labels(const char *path, const struct profile *profi
 	}
 }
 
+/* Only the stack of lost samples, a lone marker, has no time in a profile that keeps them. */
+static bool rows_have_times(const struct profile *profile)
+{
+	bool any = !profile->rows.count;
+	vector_for_each (row, &profile->rows) {
+		size_t depth;
+		const uint32_t *frames = profile_stack(profile, row->stack, &depth);
+		bool is_marker =
+			depth == 1 &&
+			profile->functions.items[profile->frames.items[*frames].function].kind ==
+				FRAME_MARKER;
+		if (!row->time_ns && !is_marker)
+			return false;
+		any |= row->time_ns != 0;
+	}
+	return any;
+}
+
 /* Rows without times can be taken only all together, or not at all. */
 static int check_range(const struct profile *profile, const struct row_filter *filter,
 		       bool *outside, struct error *error)
@@ -157,7 +175,7 @@ static int check_range(const struct profile *profile, const struct row_filter *f
 		   (filter->until_ns && profile->start_ns >= filter->until_ns);
 	bool inside = profile->start_ns >= filter->since_ns &&
 		      (!filter->until_ns || profile->end_ns <= filter->until_ns);
-	if (*outside || inside || !profile->rows.count || profile->rows.items[0].time_ns)
+	if (*outside || inside || rows_have_times(profile))
 		return 0;
 	return error_set(error, -EINVAL, "it holds only totals for %s, which the range would split",
 			 time_range_text(profile->start_ns, profile->end_ns).text);

@@ -124,7 +124,7 @@ static int print_report(struct request *request, const struct profile *profile)
 	options->recorded_ns = inputs->count ? file_modified_ns(inputs->items[0]) : 0;
 	options->spans = request->spans.table;
 	options->during = request->spans.chosen.items;
-	options->warmup = options->during ? 0 : request->spans.warmup;
+	options->warmup = request->spans.warmup;
 	warn_of_missing_tables(request, profile);
 
 	AUTO(report) report = {};

@@ -11,8 +11,6 @@
 #define KNOCK_PREFIX "flamed-signposts-"
 #define KNOCK_TOKEN_LENGTH 16
 
-/* Milliseconds for which a flood had probes taken out. What happened meanwhile is not counted. */
-#define COUNTER_SPANS_PAUSED "spans_paused_ms"
 /* Functions of --span-of that were never probed. */
 #define COUNTER_FUNCTIONS_MISSED "span_functions_missed"
 

@@ -5,9 +5,6 @@
 #include "pipeline/processes.h"
 #include "pipeline/window.h"
 
-/* Processes whose figures are missing: they ended in a flood, or there were too many. */
-#define COUNTER_UNMETERED "unmetered_processes"
-
 #define PROCESS_METER_MAX 65536
 
 struct process_meter {

@@ -14,7 +14,7 @@
 #define METRIC_DEVICE_BUSY "device.busy_ns"
 #define METRIC_DEVICE_MEMORY "device.memory_bytes"
 
-/* A counter of processes that ended without a last reading. */
+/* Counts processes whose figures are missing: they ended in a flood, or there were too many. */
 #define COUNTER_UNMETERED "unmetered_processes"
 
 #define LABEL_CPU "cpu" /* its number */

@@ -20,6 +20,8 @@ enum span_kind {
 
 /* A counter of begins, ends and events that were never delivered; followed by the cause. */
 #define COUNTER_SPANS_DROPPED "spans_dropped."
+/* Milliseconds for which a flood had probes taken out. What happened meanwhile is not counted. */
+#define COUNTER_SPANS_PAUSED "spans_paused_ms"
 
 struct profile_span {
 	int64_t start_ns; /* Unix time, on the same scale as the rows' */

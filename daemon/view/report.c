@@ -49,7 +49,7 @@ int report_build(struct report *report, const struct profile *profile,
 	function_table_build(&report->functions, profile, profile->shown_value, &options->spelling);
 	function_rows_sort(&report->functions.rows, options->order);
 	if (options->spans)
-		span_table_build(&report->spans, profile, options->warmup);
+		span_table_build(&report->spans, profile, options->warmup, options->during);
 	if (options->resources)
 		resource_table_build(&report->resources, profile);
 

@@ -90,7 +90,7 @@ void resource_table_print(const struct resource_table *table, const struct print
 			    "peak RSS", "mean RSS", "pid", "process");
 	print_processes(table, &table->processes, printer, limit);
 	if (table->unmetered) {
-		printer_put(printer, INK_YELLOW, "Processes that ended without a last reading: %s",
+		printer_put(printer, INK_YELLOW, "Processes whose figures are missing: %s",
 			    format_number((double)table->unmetered).text);
 		putc('\n', printer->out);
 	}

@@ -86,4 +86,5 @@ void span_table_add_json(const struct span_table *table, json_t *root, size_t li
 	json_object_set_new(root, "events", events);
 	json_object_set_new(root, "between_events", parts_json(&table->gaps, false, limit));
 	json_object_set_new(root, "spans_dropped", json_count(table->dropped));
+	json_object_set_new(root, "spans_paused_ms", json_count(table->paused_ms));
 }

@@ -114,7 +114,8 @@ static void add_call(struct builder *builder, uint32_t id)
 {
 	const struct profile_span *span = span_at(&builder->tree, id);
 	struct span_row *row = row_of(builder, span->name);
-	row->first = row->first ?: span;
+	if (builder->first[id] && !row->first)
+		row->first = span;
 	distribution_add(builder->first[id] ? &row->warmup : &row->steady, span->start_ns,
 			 span->duration_ns);
 	if (!is_counted(builder, id))
@@ -246,12 +247,14 @@ static void sort_table(struct span_table *table)
 	vector_sort(&table->events, most_frequent_first);
 }
 
-void span_table_build(struct span_table *table, const struct profile *profile, uint64_t warmup)
+void span_table_build(struct span_table *table, const struct profile *profile, uint64_t warmup,
+		      bool is_part)
 {
-	*table = (struct span_table){ profile, warmup };
+	*table = (struct span_table){ profile, is_part ? 0 : warmup };
+	table->paused_ms = profile_counted(profile, COUNTER_SPANS_PAUSED);
 	table->dropped = profile_counted(profile, COUNTER_SPANS_DROPPED);
 	AUTO(builder) builder = { table, span_tree_of(profile) };
-	builder.first = span_tree_first_calls(&builder.tree, warmup ?: 1);
+	builder.first = span_tree_first_calls(&builder.tree, is_part ? 0 : warmup ?: 1);
 	builder.progress = xcalloc(builder.tree.order.count, sizeof(*builder.progress));
 
 	vector_for_each (id, &builder.tree.order)

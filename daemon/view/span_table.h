@@ -40,11 +40,15 @@ struct span_table {
 	VECTOR(struct span_row) rows; /* the longest in all first */
 	VECTOR(struct event_row) events; /* the most frequent first */
 	struct span_parts gaps; /* between events outside every span, of one id or else thread */
-	uint64_t dropped;
+	uint64_t dropped, paused_ms;
 };
 
-/* `warmup` is how many calls of each name to set apart in each process, or 0. */
-void span_table_build(struct span_table *table, const struct profile *profile, uint64_t warmup);
+/*
+ * `warmup` is how many calls of each name to set apart in each process, or 0. `is_part` says that
+ * the profile has only some of a recording's spans, so that no call is known to be a first one.
+ */
+void span_table_build(struct span_table *table, const struct profile *profile, uint64_t warmup,
+		      bool is_part);
 void span_table_release(struct span_table *table);
 
 /* One line for each of the first `limit` names. */

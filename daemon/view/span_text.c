@@ -1,6 +1,7 @@
 /* The span table for a terminal. */
 #include <math.h>
 
+#include "base/clock.h"
 #include "view/span_table.h"
 
 #define BAR_COLUMNS 40
@@ -54,11 +55,14 @@ static void print_losses(const struct span_table *table, const struct printer *p
 			    format_count(row->unmatched_ends).text, plural(row->unmatched_ends));
 		putc('\n', printer->out);
 	}
-	if (!table->dropped)
-		return;
-	printer_put(printer, INK_RED, "%s begins, ends or events were dropped, so counts are low",
-		    format_count(table->dropped).text);
-	putc('\n', printer->out);
+	if (table->dropped)
+		printer_put(printer, INK_RED,
+			    "%s begins, ends or events were dropped, so counts are low\n",
+			    format_count(table->dropped).text);
+	if (table->paused_ms)
+		printer_put(printer, INK_RED,
+			    "A flood kept probes out for %s, in which nothing was counted\n",
+			    format_time((double)table->paused_ms * NS_PER_MS).text);
 }
 
 void span_table_print_overview(const struct span_table *table, const struct printer *printer,
@@ -159,8 +163,7 @@ static void print_stages(const struct span_table *table, const struct span_row *
 static void print_details(const struct span_table *table, const struct span_row *row,
 			  const struct printer *printer, size_t limit)
 {
-	bool has_stages = row->warmup.count && (row->steady.count || table->warmup) &&
-			  count_sum(row->warmup.count, row->steady.count) > 1;
+	bool has_stages = row->warmup.count && row->steady.count;
 	if (!has_stages && row->calls.count < 2 && !row->nested.count && !row->phases.count)
 		return;
 	putc('\n', printer->out);

@@ -21,7 +21,7 @@ static void show_tables(const struct profile *profile, uint64_t warmup)
 {
 	AUTO(span_table) spans = {};
 	AUTO(resource_table) resources = {};
-	span_table_build(&spans, profile, warmup);
+	span_table_build(&spans, profile, warmup, false);
 	resource_table_build(&resources, profile);
 
 	AUTO(written) text = {};

@@ -83,7 +83,7 @@ START_TEST(the_breakdown_adds_up)
 	}
 	rig_span(profile, MAIN, "request", 6, 4000, 4000)->kind = SPAN_UNMATCHED_BEGIN;
 	AUTO(span_table) table = {};
-	span_table_build(&table, profile, 0);
+	span_table_build(&table, profile, 0, false);
 
 	const struct span_row *row = row_named(&table, "request");
 	ck_assert_uint_eq(row->calls.count, 3);
@@ -118,7 +118,7 @@ START_TEST(each_process_has_its_warm_up)
 			 call * 1000 + (call < 2 ? 901 : 11));
 	}
 	AUTO(span_table) table = {};
-	span_table_build(&table, profile, _i);
+	span_table_build(&table, profile, _i, false);
 	const struct span_row *row = row_named(&table, "run");
 	ck_assert_uint_eq(row->first->duration_ns, 500);
 	ck_assert_uint_eq(row->calls.count, 20 - 2 * _i);
@@ -138,7 +138,7 @@ static void assert_percentiles(const struct profile *profile, const struct u64_v
 			       double tolerance)
 {
 	AUTO(span_table) table = {};
-	span_table_build(&table, profile, 0);
+	span_table_build(&table, profile, 0, false);
 	const struct distribution *calls = &row_named(&table, "run")->calls;
 	ck_assert_uint_eq(calls->count, sorted->count);
 	ck_assert_uint_eq(calls->max_ns, sorted->items[sorted->count - 1]);
@@ -150,7 +150,8 @@ static void assert_percentiles(const struct profile *profile, const struct u64_v
 
 	struct histogram histogram = distribution_histogram(calls);
 	const struct length *next = calls->lengths.items, *end = next + calls->lengths.count;
-	for (const struct bar *bar = histogram.bars; bar < histogram.bars + histogram.count; bar++) {
+	for (const struct bar *bar = histogram.bars; bar < histogram.bars + histogram.count;
+	     bar++) {
 		uint64_t inside = 0;
 		for (; next < end && next->ns >= bar->from_ns && next->ns < bar->to_ns; next++)
 			inside += next->count;

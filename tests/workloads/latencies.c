@@ -1,7 +1,7 @@
 /*
- * latencies COUNT [pool]: requests with scripted latencies. The first takes 300 ms, one in twenty
- * takes 20 ms in another function, and the others 2 ms. With `pool`, another thread does the work.
- * Prints the nanoseconds that its own clock gave each request.
+ * latencies COUNT [pool|tangled]: requests with scripted latencies. The first takes 300 ms, one in
+ * twenty takes 20 ms in another function, and the others 2 ms. With `pool`, another thread does the
+ * work; `tangled` adds spans that overlap. Prints the nanoseconds that its own clock gave each.
  */
 #include <pthread.h>
 #include <semaphore.h>
@@ -72,18 +72,36 @@ static FRAME void hand_over(void)
 	KEEP_FRAME();
 }
 
+static void tangle(long count)
+{
+	for (long id = 1; id <= count; id++)
+		FLAMED_BEGIN("task", -id);
+	for (long id = 1; id <= count; id++)
+		FLAMED_END("task", -id);
+	for (long id = 1; id <= count; id++) {
+		FLAMED_BEGIN("early", 0);
+		FLAMED_BEGIN("late", 0);
+		FLAMED_END("early", 0);
+		FLAMED_END("late", 0);
+	}
+}
+
 int main(int argc, char **argv)
 {
+	long count = (long)seconds_argument(argc, argv);
+	int pool = argc > 2 && strcmp(argv[2], "pool") == 0;
 	pthread_t thread;
 	sem_init(&asked, 0, 0);
 	sem_init(&answered, 0, 0);
-	if (argc > 2)
+	if (pool)
 		pthread_create(&thread, NULL, work, NULL);
+	else if (argc > 2)
+		tangle(count);
 
-	for (request = 1; request <= (long)seconds_argument(argc, argv); request++) {
+	for (request = 1; request <= count; request++) {
 		FLAMED_BEGIN_MESSAGE("request", request, "GET \"/\"");
 		long long start_ns = now_ns();
-		if (argc > 2)
+		if (pool)
 			hand_over();
 		else
 			answer();
