@@ -14,6 +14,8 @@ import flamed
 def load(path: str) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 4
+    # Idle threads spin by default, which starves the others where cores are fewer than threads.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
