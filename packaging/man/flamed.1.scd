@@ -135,7 +135,7 @@ are merged; the default is flamed.pb.gz.
 *--slowest* _PERCENT_
 	Keep only what ran inside the slowest of them, such as 1%.
 
-*--during-scope* thread|process
+*--during-scope* _thread|process_
 	Keep the samples of the thread that began the span (the default), or of all
 	threads of its process.
 
