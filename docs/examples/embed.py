@@ -4,10 +4,9 @@ import random
 import sys
 from typing import Any
 
+import flamed
 import numpy as np
 import onnxruntime
-
-import flamed
 
 
 @flamed.span("load")

@@ -2,7 +2,7 @@
 
 Two threads on one CPU pass a byte back and forth, with as much work between passes as gives that
 rate unobserved. A second load has no work at all, and so floods. Runs with and without flamed
-alternate. A slowdown is in passes a second, so it includes the tracepoint and whatever flamed itself
+alternate. A slowdown is in passes a second, so it includes the tracepoint and whatever flamed
 takes of that CPU. Needs root.
 """
 
@@ -43,7 +43,9 @@ def run_observed(namespace: Namespace, event: str, seconds: float, *command: Wor
     return figures
 
 
-def measure(namespace: Namespace, command: list[Word], seconds: float, runs: int) -> list[list[str]]:
+def measure(
+    namespace: Namespace, command: list[Word], seconds: float, runs: int
+) -> list[list[str]]:
     alone: list[Figures] = []
     observed: dict[str, list[Figures]] = {"cpu": [], "wall": []}
     for _ in range(runs):

@@ -1,4 +1,5 @@
-/* Profiles with spans, samples and readings at chosen times, which count from the profile's start. */
+/* Profiles with spans, samples and readings at chosen times, which count from the profile's start.
+ */
 #pragma once
 
 #include "base/text.h"

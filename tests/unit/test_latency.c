@@ -143,7 +143,8 @@ static void assert_percentiles(const struct profile *profile, const struct u64_v
 	ck_assert_uint_eq(calls->count, sorted->count);
 	ck_assert_uint_eq(calls->max_ns, sorted->items[sorted->count - 1]);
 	for (unsigned percent = 1; percent <= 100; percent++) {
-		double exact = (double)sorted->items[(sorted->count * percent - 1) / 100];
+		size_t rank = (sorted->count * percent - 1) / 100;
+		double exact = (double)sorted->items[rank];
 		ck_assert_double_le(fabs((double)distribution_percentile(calls, percent) - exact),
 				    exact * tolerance);
 	}
