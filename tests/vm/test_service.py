@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from harness.compiler import compile_workload
 from harness.needs import need_tools
 from harness.processes import run
+from harness.spans import INCLUDE
 from harness.stacks import Stacks
 from vm.guest import Guest
 
@@ -115,6 +117,27 @@ def test_reloading_applies_good_settings_and_refuses_bad_ones(installed):
     installed.run("rm /etc/flamed/conf.d/rate.conf; systemctl reload flamed")
     installed.wait_until("flamed status --json | grep -E '\"frequency\": *99'")
     assert show(installed, "MainPID") == pid
+
+
+def test_the_service_times_the_signposts_of_another_users_unit(installed, tmp_path):
+    assert installed.output("grep -c FLAMED_BEGIN /usr/include/flamed/signpost.h") != "0"
+    installed.put(compile_workload(tmp_path, "signposts.c", INCLUDE), "/opt/signposts")
+    installed.run("""
+        install -o alice -m 700 /opt/signposts ~alice/timed
+        echo 'signposts = timed' >/etc/flamed/conf.d/spans.conf
+        systemctl reload flamed
+        systemd-run --unit=timed --uid=alice sh -c 'sleep 600 | ~alice/timed serve'
+    """)
+    installed.wait_until("flamed status --json | grep -E '\"probes.attached\": *[1-9]'")
+    installed.run("""
+        systemctl stop timed
+        systemd-run --wait --unit=timed --uid=alice ~alice/timed flood 12
+    """)
+    report = "flamed snapshot --format pprof -o - | flamed report - --spans --json"
+    spans = json.loads(installed.output(report))["spans"]
+    installed.run("rm /etc/flamed/conf.d/spans.conf; systemctl reload flamed")
+    assert [(span["name"], span["count"]) for span in spans] == [("tick", 12)]
+    installed.wait_until("! pgrep flamed-prober")
 
 
 def test_the_daemon_feeds_its_watchdog(installed):
