@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "pipeline/attachments.h"
 #include "pipeline/probe_options.h"
 
 #define CHECK_NS (50 * NS_PER_MS)

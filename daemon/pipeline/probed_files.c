@@ -1,156 +1,49 @@
 #include "pipeline/probed_files.h"
 
 #include <errno.h>
-#include <signal.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "pipeline/attachments.h"
 #include "sandbox/filesystem.h"
 
 #define EXAMINED_AT_ONCE 4
 #define MAX_KNOWN 8192
-/* The kernel's own code for an instruction that it cannot probe, which has no message. */
-#define KERNEL_ENOTSUPP 524
 
 /*
- * Probes go on an inode, and two sets on one would count everything twice. So the key leaves out
- * what differs between two views of it: the device and the number's top bits under overlayfs, and
- * the change time. Its top bit is clear, unlike that of the sampler's ids.
+ * Probes go on an inode, and two sets on one would count everything twice. So this leaves out what
+ * differs between two views of it: under overlayfs, the device and the number's top bits.
  */
-static uint64_t key_of(const struct file_sighting *sighting)
+static uint64_t inode_key(const struct file_sighting *sighting)
 {
 	const struct file_identity *identity = &sighting->identity;
 	uint64_t device = filesystem_has_subvolumes(sighting->filesystem) ? identity->device : 0;
 	uint64_t key = hash_pair(device << 32 | (uint32_t)identity->inode, identity->size);
-	return hash_pair(key, identity->mtime_seconds * NS_PER_SECOND + identity->mtime_ns) >> 1 |
-	       2;
+	return hash_pair(key,
+			 (uint64_t)identity->mtime_seconds * NS_PER_SECOND + identity->mtime_ns);
 }
 
-static const struct probe_sites *sites_of(const struct attachment *attachment)
+/* `cp -p` may change nothing but the change time. The top bit is clear, unlike a sampled file's. */
+static uint64_t key_of(const struct file_sighting *sighting)
 {
-	return attachment->pid ? &attachment->file->private_sites : &attachment->file->shared_sites;
+	const struct file_identity *identity = &sighting->identity;
+	uint64_t changed_ns =
+		(uint64_t)identity->ctime_seconds * NS_PER_SECOND + identity->ctime_ns;
+	return hash_pair(inode_key(sighting), changed_ns) >> 1 | 2;
+}
+
+static bool share_an_inode(const struct probed_file *a, const struct probed_file *b)
+{
+	const struct file_sighting *left = &a->attachments.items[0]->sighting;
+	const struct file_sighting *right = &b->attachments.items[0]->sighting;
+	return inode_key(left) == inode_key(right) ||
+	       (left->identity.device == right->identity.device &&
+		left->identity.inode == right->identity.inode);
 }
 
 static bool has_sites(const struct probed_file *file)
 {
 	return file->shared_sites.count || file->private_sites.count;
-}
-
-static void refuse(struct probed_file *file, struct span_function *function, const char *reason)
-{
-	free(function->refusal);
-	function->refusal =
-		xasprintf("cannot time %s in %s: %.400s", function->name, file->path, reason);
-	if (file->files->running || function->attached)
-		log_limited(LOG_LEVEL_WARNING, "%s.", function->refusal);
-}
-
-static void refuse_sites(struct probed_file *file, const struct probe_sites *sites,
-			 const char *reason)
-{
-	uint64_t refused = 0;
-	bool has_signposts = false;
-	vector_for_each (site, sites) {
-		if (site->roles & PROBE_OF_SIGNPOST) {
-			has_signposts = true;
-		} else if (!(refused >> site->function & 1)) {
-			refused |= UINT64_C(1) << site->function;
-			refuse(file, &file->files->functions->items[site->function], reason);
-		}
-	}
-	if (has_signposts)
-		log_limited(LOG_LEVEL_WARNING, "cannot time the signposts of %s: %s.", file->path,
-			    reason);
-}
-
-static void note_attached(const struct attachment *attachment)
-{
-	const struct probed_file *file = attachment->file;
-	bool is_late = file->files->running && file->files->command_pid && !file->resume_ns;
-	vector_for_each (site, sites_of(attachment)) {
-		if (!(site->roles & PROBE_ENTER))
-			continue;
-		struct span_function *function = &file->files->functions->items[site->function];
-		function->attached = true;
-		if (is_late && !TAKE_LEAVING(function->was_late, true))
-			log_warning(
-				"%s was already running when %s was probed, "
-				"so its first calls may be missing.%s",
-				file->path, function->name,
-				attachment->pid
-					? ""
-					: "\nFor an exact count, name the file: PATH:FUNCTION.");
-	}
-}
-
-static void on_attached(int result, void *context)
-{
-	struct attachment *attachment = context;
-	struct probed_file *file = attachment->file;
-	struct probed_files *files = file->files;
-	attachment->asking = false;
-	attachment->is_attached = result == 0;
-	files->attaching--;
-	if (result < 0) {
-		attachment->handle = 0;
-		attachment->failed = true;
-		files->failed++;
-		log_debug("cannot probe %s: %s", file->path, strerror(-result));
-	}
-	/* A process that has gone takes the way to its file with it, and another may show it. */
-	attachment->may_retry = result == -ESRCH || result == -ENOENT || result == -ESTALE;
-	if (result == 0) {
-		note_attached(attachment);
-	} else if (!attachment->may_retry) {
-		AUTO_FREE char *reason =
-			xasprintf("the kernel refused a probe: %s",
-				  strerror(result == -KERNEL_ENOTSUPP ? ENOTSUP : -result));
-		refuse_sites(file, sites_of(attachment), reason);
-	}
-	probed_file_update(file);
-	sources_wake(files->sources);
-}
-
-static void attach(struct attachment *attachment)
-{
-	struct probed_file *file = attachment->file;
-	struct probed_files *files = file->files;
-	const struct span_program *program = files->intake->program;
-	struct probe_order order = { span_program_id(program), span_program_takes_links(program),
-				     file->slot, attachment->pid };
-	attachment->sighting.path = file->path;
-	attachment->asking = true;
-	files->attaching++;
-	attachment->handle =
-		inspector_attach(files->sources->inspector, &attachment->sighting, &order,
-				 sites_of(attachment), on_attached, attachment);
-}
-
-static void detach(struct attachment *attachment)
-{
-	if (attachment->handle)
-		inspector_detach(attachment->file->files->sources->inspector, attachment->handle);
-	attachment->handle = 0;
-	attachment->is_attached = false;
-}
-
-void probed_file_update(struct probed_file *file)
-{
-	bool wanted = file->examined && !file->paused_ns && !file->replaced, asking = false;
-	vector_for_each (each, &file->attachments) {
-		struct attachment *attachment = *each;
-		if (!attachment->asking && !wanted)
-			detach(attachment);
-		else if (wanted && !attachment->handle && !attachment->failed &&
-			 sites_of(attachment)->count)
-			attach(attachment);
-		asking |= attachment->asking;
-	}
-	/* While probes came and went one by one, ends were missed. */
-	if (file->resuming && !asking) {
-		file->resuming = false;
-		span_program_shared(file->files->intake->program)->pauses++;
-	}
 }
 
 /*
@@ -173,17 +66,14 @@ static int make_ready(struct probed_file *file, struct error *error)
 	int r = span_intake_start(files->intake, error);
 	if (r < 0)
 		return r;
-	/* Touching a file gives it a new key. */
-	const struct file_identity *own = &file->attachments.items[0]->sighting.identity;
 	file->slot = PROBED_FILES;
 	for (uint32_t slot = PROBED_FILES; slot-- > 0;) {
 		struct probed_file *other = files->slots[slot];
-		const struct file_identity *theirs =
-			other ? &other->attachments.items[0]->sighting.identity : NULL;
 		if (!other) {
 			file->slot = slot;
-		} else if (theirs->device == own->device && theirs->inode == own->inode) {
-			other->replaced = true;
+		} else if (!other->replaced && share_an_inode(file, other)) {
+			/* Touching or linking a file has given it a new key. */
+			other->replaced = file->resuming = true;
 			probed_file_update(other);
 		}
 	}
@@ -199,7 +89,7 @@ static void take_findings(struct probed_file *file, const struct probe_findings 
 	struct span_functions *functions = file->files->functions;
 	for (size_t i = 0; i < functions->count; i++)
 		if (findings->refusals[i])
-			refuse(file, &functions->items[i], findings->refusals[i]);
+			probed_file_refuse(file, &functions->items[i], findings->refusals[i]);
 	vector_for_each (site, &findings->sites) {
 		bool is_private = !(site->roles & PROBE_OF_SIGNPOST) && is_probed_privately(file);
 		struct probe_sites *sites = is_private ? &file->private_sites : &file->shared_sites;
@@ -208,8 +98,8 @@ static void take_findings(struct probed_file *file, const struct probe_findings 
 
 	struct error error;
 	if (has_sites(file) && make_ready(file, &error) < 0) {
-		refuse_sites(file, &file->shared_sites, error.text);
-		refuse_sites(file, &file->private_sites, error.text);
+		probed_file_refuse_sites(file, &file->shared_sites, error.text);
+		probed_file_refuse_sites(file, &file->private_sites, error.text);
 		file->files->failed++;
 		probe_sites_release(&file->shared_sites);
 		probe_sites_release(&file->private_sites);
@@ -243,6 +133,15 @@ static void on_findings(int result, const struct probe_findings *findings, void 
 	sources_wake(files->sources);
 }
 
+/* Two options may name one function. */
+static bool is_named_before(const char *const *names, size_t place, const char *name)
+{
+	while (place-- > 0)
+		if (names[place] && text_equal(names[place], name))
+			return true;
+	return false;
+}
+
 static void on_opened(int result, const struct file_facts *facts, void *context)
 {
 	struct probed_file *file = context;
@@ -253,8 +152,8 @@ static void on_opened(int result, const struct file_facts *facts, void *context)
 	}
 	const char *names[MAX_SPAN_FUNCTIONS] = {};
 	for (size_t i = 0; i < functions->count; i++)
-		if (!functions->items[i].library ||
-		    library_matches(functions->items[i].library, file->path))
+		if (span_function_may_be_in(&functions->items[i], file->path) &&
+		    !is_named_before(names, i, functions->items[i].name))
 			names[i] = functions->items[i].name;
 	inspector_find_probes(file->files->sources->inspector, file->key, names, functions->count,
 			      on_findings, file);
@@ -272,22 +171,6 @@ static void examine_next(struct probed_files *files)
 	}
 }
 
-static void want(struct probed_file *file, const struct file_sighting *sighting, pid_t pid)
-{
-	struct attachment *attachment = NULL;
-	vector_for_each (each, &file->attachments)
-		if ((*each)->pid == pid)
-			attachment = *each;
-	if (!attachment) {
-		attachment = NEW(struct attachment);
-		*attachment = (struct attachment){ file, pid };
-		vector_push(&file->attachments, attachment);
-	}
-	attachment->sighting = *sighting;
-	if (TAKE_LEAVING(attachment->may_retry, false))
-		attachment->failed = false;
-}
-
 void probed_files_see(struct probed_files *files, const struct code_file *seen, pid_t pid)
 {
 	uint64_t key = key_of(&seen->sighting);
@@ -302,9 +185,9 @@ void probed_files_see(struct probed_files *files, const struct code_file *seen, 
 		STAILQ_INSERT_TAIL(&files->queue, file, link);
 	}
 	file->seen_ns = clock_monotonic_ns();
-	want(file, &seen->sighting, 0);
+	probed_file_want(file, &seen->sighting, 0);
 	if (pid && files->functions->count && (!file->examined || file->private_sites.count))
-		want(file, &seen->sighting, pid);
+		probed_file_want(file, &seen->sighting, pid);
 	probed_file_update(file);
 	examine_next(files);
 }
@@ -326,50 +209,13 @@ static void release_file(struct probed_file *file)
 	free(file->path);
 }
 
-/* The file has been written to, or the prober was killed. */
-static void on_checked(int result, void *context)
-{
-	struct attachment *attachment = context;
-	attachment->asking = false;
-	if (result == -EBADF) {
-		detach(attachment);
-		attachment->file->resuming = true;
-	}
-	probed_file_update(attachment->file);
-}
-
-/* Returns whether some question about the file is open. */
-static bool sweep_attachments(struct probed_file *file, bool is_unseen)
-{
-	bool asking = false;
-	for (size_t place = file->attachments.count; place-- > 0;) {
-		struct attachment *attachment = file->attachments.items[place];
-		bool has_ended = attachment->pid && kill(attachment->pid, 0) < 0 && errno == ESRCH;
-		if (attachment->asking) {
-			asking = true;
-		} else if (has_ended || is_unseen) {
-			detach(attachment);
-			if (attachment->pid) {
-				free(attachment);
-				file->attachments.items[place] =
-					file->attachments.items[--file->attachments.count];
-			}
-		} else if (attachment->handle) {
-			attachment->asking = asking = true;
-			inspector_check_attached(file->files->sources->inspector,
-						 attachment->handle, on_checked, attachment);
-		}
-	}
-	return asking;
-}
-
 void probed_files_sweep(struct probed_files *files, uint64_t unseen_ns)
 {
 	for (size_t place = files->table.count; place-- > 0;) {
 		struct probed_file *file = files->table.items[place];
 		bool is_unseen = file->seen_ns < unseen_ns || file->replaced ||
 				 (files->table.count > MAX_KNOWN && !has_sites(file));
-		if (file->examined && !sweep_attachments(file, is_unseen) && is_unseen) {
+		if (file->examined && !probed_file_sweep(file, is_unseen) && is_unseen) {
 			release_file(file);
 			keyed_remove_at(&files->table, place);
 		}
@@ -395,9 +241,7 @@ void probed_files_report(const struct probed_files *files, gauge_fn *gauge, void
 		if (!files->slots[slot])
 			continue;
 		probed++;
-		vector_for_each (attachment, &files->slots[slot]->attachments)
-			if ((*attachment)->is_attached)
-				sites += sites_of(*attachment)->count;
+		sites += probed_file_count_attached(files->slots[slot]);
 	}
 	gauge("probes.attached", sites, context);
 	gauge("probes.files", probed, context);

@@ -1,4 +1,4 @@
-/* The files that may hold probes: examining each once, and attaching and detaching what it has. */
+/* The files that may hold probes: each is examined once, and kept while it is in use. */
 #pragma once
 
 #include "base/keyed.h"
@@ -32,6 +32,8 @@ struct attachment {
 	struct file_sighting sighting; /* the latest, without its path */
 	uint64_t handle; /* from the asking on; else 0 */
 	bool asking, is_attached, failed;
+	bool was_lost; /* with the prober, some time after `checked_ns` */
+	uint64_t checked_ns;
 	bool may_retry; /* when it is next seen */
 };
 
@@ -60,9 +62,6 @@ void probed_files_release(struct probed_files *files);
 void probed_files_see(struct probed_files *files, const struct code_file *seen, pid_t pid);
 /* Whether some file that was seen is still being examined or attached. */
 bool probed_files_are_busy(const struct probed_files *files);
-
-/* Attaches or detaches, as the file's state now calls for. */
-void probed_file_update(struct probed_file *file);
 
 /* Lets go of files that have not been seen since `unseen_ns`. Call it every few seconds. */
 void probed_files_sweep(struct probed_files *files, uint64_t unseen_ns);

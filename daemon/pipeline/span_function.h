@@ -21,3 +21,8 @@ void span_function_release(struct span_function *function);
 
 /* `libz`, `z`, `libz.so` and `libz.so.1` all name libz.so.1.3. A path names only itself. */
 bool library_matches(const char *library, const char *path);
+
+static inline bool span_function_may_be_in(const struct span_function *function, const char *path)
+{
+	return !function->library || library_matches(function->library, path);
+}

@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -38,11 +39,18 @@ def ask(process: Process, pattern: str, wait: bool = True) -> None:
         process.wait_for_output(f"done {done + 1}$")
 
 
-def probed_pages(process: Process) -> int:
-    """A breakpoint makes a private copy of its page of code."""
-    maps = Path(f"/proc/{process.pid}/smaps").read_text()
-    code = re.search(r"r-xp.*/signposts.*\n(?:.*\n)*?Anonymous: +(\d+)", maps)
-    return int(code[1])
+def has_breakpoints(process: Process) -> bool:
+    """Whether every signpost in its program has one."""
+    program = Path(f"/proc/{process.pid}/exe")
+    notes = run("readelf", "--notes", program).stdout
+    # The program is position-independent, and the first thing mapped.
+    base = int(Path(f"/proc/{process.pid}/maps").read_text().partition("-")[0], 16)
+    with program.open("rb") as file, Path(f"/proc/{process.pid}/mem").open("rb") as memory:
+        addresses = [int(found, 16) for found in re.findall(r"Location: (\w+)", notes)]
+        return all(
+            os.pread(memory.fileno(), 4, base + address) != os.pread(file.fileno(), 4, address)
+            for address in addresses
+        )
 
 
 @pytest.mark.parametrize(
@@ -107,6 +115,27 @@ def test_one_file_under_several_mounts_counts_once(namespace, program, tmp_path)
     assert spans.counts() == {"tick": 9}
 
 
+def test_a_file_that_is_touched_or_linked_still_counts_once(namespace, program, tmp_path):
+    shutil.copy(program, tmp_path / "a")
+    script = "./a flood 1; ln a b; ./b flood 2; touch a; ./a flood 4"
+    spans, _ = record_spans(namespace, "--", "sh", "-c", script)
+    assert spans.counts() == {"tick": 7}
+
+
+def test_a_prober_that_is_killed_is_replaced_and_the_gap_is_told(namespace, program):
+    process = serving(namespace, program, "serve", 3)
+    recorder = SpanRecorder(namespace, "-p", process.inner_pid).wait_until_sampling()
+    process.wait_for(lambda: has_breakpoints(process), "its probes")
+    children = Path(f"/proc/{recorder.process.pid}/task/{recorder.process.pid}/children")
+    names = {Path(f"/proc/{pid}/comm").read_text(): pid for pid in children.read_text().split()}
+    os.kill(int(names["flamed-prober\n"]), signal.SIGKILL)
+    process.wait_for(lambda: not has_breakpoints(process), "its probes to go")
+    process.wait_for(lambda: has_breakpoints(process), "its probes to return")
+    ask(process, "flood")
+    assert recorder.stop().counters["spans_paused_ms"] > 0
+    assert recorder.spans.marks_accounted_for() == 6
+
+
 def test_a_span_may_end_on_another_thread(namespace, program):
     spans, _ = record_spans(namespace, "--", program, "handed_over", 300)
     assert spans.counts() == {"queued": 300}
@@ -141,7 +170,7 @@ def test_strings_of_every_sort_and_unmatched_marks(namespace, program):
 def test_a_running_program_is_found_and_its_twin_left_out(namespace, program):
     wanted, other = (serving(namespace, program, "serve", 9) for _ in range(2))
     recorder = SpanRecorder(namespace, "-p", wanted.inner_pid).wait_until_sampling()
-    wanted.wait_for(lambda: probed_pages(wanted), "its probes")
+    wanted.wait_for(lambda: has_breakpoints(wanted), "its probes")
     ask(other, "nested")
     ask(wanted, "flood")
     recorder.stop()
@@ -152,18 +181,17 @@ def test_a_running_program_is_found_and_its_twin_left_out(namespace, program):
 def test_a_program_that_starts_during_a_recording_is_found(namespace, program):
     recorder = SpanRecorder(namespace).wait_until_sampling()
     process = serving(namespace, program, "serve", 9)
-    process.wait_for(lambda: probed_pages(process), "its probes")
-    ask(process, "handed_over")
+    process.wait_for(lambda: has_breakpoints(process), "its probes")
     ask(process, "flood")
     recorder.stop()
-    assert recorder.spans.counts()["tick"] == 9
+    assert recorder.spans.counts() == {"tick": 9}
 
 
 def test_every_lost_mark_is_counted_and_no_span_is_made_of_two(namespace, program):
     process = serving(namespace, program, "serve", 5000)
     env = {"FLAMED_TEST_SMALL_MAPS": 1}
     recorder = SpanRecorder(namespace, "-p", process.inner_pid, env=env).wait_until_sampling()
-    process.wait_for(lambda: probed_pages(process), "its probes")
+    process.wait_for(lambda: has_breakpoints(process), "its probes")
     # The ring fills at one parity, and then at the other.
     for extra in ("", "texts"):
         with recorder.process.paused():
@@ -183,16 +211,16 @@ def test_a_file_that_is_written_over_loses_its_probes(namespace, program, build,
     path = Path(shutil.copy(program, tmp_path))
     recorder = SpanRecorder(namespace).wait_until_sampling()
     first = serving(namespace, path, "serve", 1)
-    first.wait_for(lambda: probed_pages(first), "its probes")
+    first.wait_for(lambda: has_breakpoints(first), "its probes")
     first.kill()
 
     shutil.copyfile(build("signposts.c", INCLUDE, "-O0"), path)
     second = serving(namespace, path, "serve", 4)
-    second.wait_for(lambda: probed_pages(second), "its probes")
+    second.wait_for(lambda: has_breakpoints(second), "its probes")
     for pattern in ("same_id", "nested", "flood"):
         ask(second, pattern)
     recorder.stop()
-    assert recorder.spans.counts()["tick"] == 4
+    assert recorder.spans.marks_accounted_for() == 4 * (16 + 5 + 2)
 
 
 def wait_for_probes(daemon: Daemon) -> None:

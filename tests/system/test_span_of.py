@@ -63,7 +63,9 @@ def test_every_call_is_counted_once(namespace, build, cc, flags):
 
 def test_a_program_behind_wrappers_and_its_forks(namespace, program):
     command = ["env", "A=1", "sh", "-c", f"true; {program} {TURNS} fork"]
-    spans, recording = record_spans(namespace, *span_of("switched"), "--", *command)
+    spans, recording = record_spans(
+        namespace, *span_of("switched", "calls:switched"), "--", *command
+    )
     assert spans.counts() == {"switched": 2 * TURNS}
     assert "may be missing" not in recording.stderr
 
