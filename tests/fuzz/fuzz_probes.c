@@ -1,4 +1,4 @@
-/* Signposts' notes and a function's code. No probe may lie outside the code, or twice in a place. */
+/* Signposts' notes and a function's code. No probe may lie outside the code, or come twice. */
 #include "elf_around.h"
 #include "probe/probe_sites.h"
 
