@@ -79,6 +79,11 @@ def frame(page, name):
     return page.locator("#frames > g", has=title).first.locator("rect")
 
 
+def address(page):
+    """page.url learns of a pushState only some time later."""
+    return page.evaluate("location.href")
+
+
 def width(page, name):
     return float(frame(page, name).get_attribute("width"))
 
@@ -136,14 +141,14 @@ def test_keys_search_and_reset(page, show):
     assert page.text_content("#matched") == "Matched: 15.00%"
     page.keyboard.press("Escape")
     page.keyboard.press("Escape")
-    assert "#" not in page.url
+    assert "#" not in address(page)
 
 
 def test_the_url_keeps_zoom_and_search(page, show):
     show(STACKS)
     frame(page, "ns::inner::Table<std::string>::insert").click()
     search(page, "hash|&=#")
-    url, view = page.url, drawn(page).frames
+    url, view = address(page), drawn(page).frames
 
     page.go_back()
     page.wait_for_selector("#reset:disabled")

@@ -180,11 +180,12 @@ def test_a_stored_history(flamed):
     with Server(HISTORY) as server:
         assert server.stacks().counts == stored(HISTORY).counts
         timeline = server.json("/page/timeline", group_by="comm")
-        report = json.loads(run(flamed, "report", HISTORY, "--json", "--group-by=comm").stdout)
+        exactly = ["--group-by=comm", "--sample-type=cpu"]
+        report = json.loads(run(flamed, "report", HISTORY, "--json", *exactly).stdout)
         assert totals(timeline) == {("comm", g["name"]): g["total_ns"] for g in report["groups"]}
         assert sum(step["covered_ns"] for step in timeline["steps"]) == report["covered_ns"]
         fewer = server.stacks(max_stacks=5)
-        assert (fewer.total, "[rare]" in fewer.frames) == (report["total"], True)
+        assert (fewer.total, "[rare]" in fewer.frames) == (stored(HISTORY).total, True)
         assert "outside the history" in server.get("/profile", 404, until="2020-01-01").text
 
 
@@ -220,7 +221,8 @@ def test_go_tool_pprof_fetches_the_next_seconds(live, tmp_path):
 
     top = pprof(live.token, 0).stdout
     assert "Type: cpu" in top
-    assert float(re.search(r"Duration: ([\d.]+)s", top)[1]) >= 1
+    duration = re.search(r"Duration: ([\d.]+)(m?)s", top)
+    assert 0.9 < float(duration[1]) / (1000 if duration[2] else 1) < 29, top
     assert re.search(r"% +in_alpha$", top, re.MULTILINE), top
     assert "the token is missing or wrong" in pprof("wrong", None).stderr
 
