@@ -306,7 +306,7 @@ export class Page {
       rows.push(row("Self", tree.selfAmount(node, sides[0]), wholes[0]));
     }
     const blanks = formatAmounts(0, tree.data).map(() => "");
-    if (offCpu) rows.push(["Of it, off CPU", ...blanks, `${offCpu[node]}%`]);
+    if (offCpu) rows.push(["Off CPU, of its total", ...blanks, `${offCpu[node]}%`]);
     if (tree.depth[node] > tree.depth[this.zoom] && this.zoom) {
       const share = formatShare(amounts[0] / tree.amount(this.zoom, sides[0]));
       rows.push(["Of the zoom", ...blanks, share]);
