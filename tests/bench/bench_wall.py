@@ -20,6 +20,8 @@ from harness.processes import Word
 from harness.recording import Recorder
 
 RATE = 100_000
+# In which flamed loads the unwind rules and names.
+WARM_UP_SECONDS = 0.5
 
 Figures = dict[str, float]
 
@@ -33,12 +35,13 @@ def run_observed(namespace: Namespace, event: str, seconds: float, *command: Wor
     with Account() as account:
         options = ["--event", event, "--no-inline", "--comm", "switches"]
         recorder = Recorder(namespace, *options, preexec_fn=account.join).wait_until_sampling()
+        run_load(namespace, command[0], WARM_UP_SECONDS, *command[2:])
         own, bpf = account.cpu_seconds(), account.bpf_seconds()
         figures = run_load(namespace, *command)
         figures["own"] = 100 * (account.cpu_seconds() - own) / seconds
         figures["bpf"] = 100 * (account.bpf_seconds() - bpf) / seconds
         recording = recorder.stop()
-    figures["shed"] = recording.counters.get("shed", 0) / seconds
+    figures["shed"] = recording.counters.get("shed", 0) / (WARM_UP_SECONDS + seconds)
     figures["lost"] = recording.closing.lost
     return figures
 
