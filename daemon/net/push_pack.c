@@ -156,7 +156,7 @@ static struct profile *profile_of_part(const struct packer *packer, const struct
 {
 	const struct profile *whole = packer->profile;
 	struct profile *profile = profile_new_cpu(whole->period_ns);
-	/* Pyroscope takes two profiles with the same labels and time for one. */
+	/* Pyroscope can take two profiles with the same labels and time for one. */
 	profile->start_ns = whole->start_ns + part->number * NS_PER_MS;
 	profile->end_ns = whole->end_ns > profile->start_ns ? whole->end_ns : profile->start_ns;
 	profile->covered_ns = whole->covered_ns;

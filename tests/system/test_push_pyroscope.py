@@ -6,6 +6,7 @@ import socket
 import time
 import urllib.request
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from typing import Any
 import pytest
 
 from harness.daemon import Daemon
+from harness.made_history import PERIOD, MadeHistory, row
 from harness.namespace import Namespace
 from harness.paths import FLAMED
 from harness.processes import Process, run, wait_until
@@ -22,7 +24,6 @@ from harness.receiver import Push
 PYROSCOPE = os.environ.get("FLAMED_PYROSCOPE")
 OUTAGE_SECONDS = float(os.environ.get("FLAMED_OUTAGE_SECONDS", "20"))
 HOST_LABELS = {"pyroscope": "host", "otlp": '"host.name"'}
-PERIOD_NS = 10**9 // 99
 
 pytestmark = [
     pytest.mark.root,
@@ -40,13 +41,13 @@ def free_ports(count: int) -> list[int]:
 
 
 class Pyroscope:
-    """With its default limits, on loopback alone, and reporting to nobody."""
+    """On loopback alone, and reporting to nobody. Each protocol has a tenant of its name."""
 
     def __init__(self, home: Path):
         self.home = home
         http, grpc, gossip, raft = free_ports(4)
         self.url = f"http://127.0.0.1:{http}"
-        self.since_ms = int(time.time() * 1000) - 60_000
+        self.since_ms = int(time.time() * 1000) - 3_600_000
         rings = ["distributor", "overrides-exporter", "compactor", "query-scheduler"]
         addresses = [f"{name}.ring.instance-addr" for name in rings]
         addresses += ["store-gateway.sharding-ring.instance-addr", "query-frontend.instance-addr"]
@@ -58,6 +59,8 @@ class Pyroscope:
             "self-profiling.disable-push": "true",
             "tracing.enabled": "false",
             "symbolizer.enabled": "false",
+            # By default, a new tenant's queries find nothing until its first compaction.
+            "architecture.storage": "v2",
             "auth.multitenancy-enabled": "true",
             "server.http-listen-port": http,
             "server.grpc-listen-port": grpc,
@@ -72,9 +75,9 @@ class Pyroscope:
         }
         self.flags = [f"-{name}={value}" for name, value in settings.items()]
 
-    def start(self) -> Process:
+    def start(self, *flags: str) -> Process:
         assert PYROSCOPE
-        return Process(PYROSCOPE, *self.flags, cwd=self.home)
+        return Process(PYROSCOPE, *self.flags, *flags, cwd=self.home)
 
     def ask(self, tenant: str, method: str, **fields: Any) -> Any:
         span = {"start": self.since_ms, "end": int(time.time() * 1000) + 60_000}
@@ -87,14 +90,11 @@ class Pyroscope:
         with opener.open(request, timeout=100) as answer:
             return json.load(answer)
 
-    def totals(self, protocol: str, host: str) -> Counter[str]:
-        """Nanoseconds by service, from a flame graph of each. Each protocol has its tenant."""
+    def totals(self, protocol: str, host: str, services: Iterable[str]) -> Counter[str]:
+        """Nanoseconds by service. Only a query that names one sees what is not yet compacted."""
         of_host = f'{HOST_LABELS[protocol]}="{host}"'
         found: Counter[str] = Counter()
-        services = self.ask(
-            protocol, "LabelValues", name="service_name", matchers=[f"{{{of_host}}}"]
-        )
-        for service in services.get("names", []):
+        for service in services:
             graph = self.ask(
                 protocol,
                 "SelectMergeStacktraces",
@@ -112,7 +112,7 @@ def local_totals(daemon: Daemon) -> Counter[str]:
     for line in report.splitlines():
         stack, _, count = line.rpartition(" ")
         comm = stack.split(";")[0]
-        found[comm if comm in ("alpha", "omega") else "rest"] += int(count) * PERIOD_NS
+        found[comm if comm in ("alpha", "omega") else "rest"] += int(count) * PERIOD
     return found
 
 
@@ -162,4 +162,33 @@ def test_queries_give_the_local_totals_after_an_outage(public_path, twins):
             print(protocol, host, dict(local), status["counters"])
             assert [status[name] for name in lost] == [0, 0]
             assert min(local["alpha"], local["omega"]) > 0
-            assert server.totals(protocol, host) == local
+            assert server.totals(protocol, host, local) == local
+
+
+def test_a_rate_limit_and_the_largest_profiles_lose_and_double_nothing(tmp_path):
+    history = MadeHistory(tmp_path / "out")
+    for _ in range(2):
+        wide = [row(f"wide;main;f{n // 200};g{n % 200}") for n in range(40_000)]
+        deep = row(";".join(["deep", *(f"größe_{n}" for n in range(1500))]), 3)
+        history.add_minute(*wide, deep, *(row(f"small-{n};main", 7) for n in range(12)))
+    expected = {"wide": 80_000, "deep": 6} | {f"small-{n}": 14 for n in range(12)}
+
+    server = Pyroscope(tmp_path)
+    limits = [
+        "-distributor.ingestion-rate-limit-mb=0.1",
+        "-distributor.ingestion-burst-size-mb=0.4",
+    ]
+    with ExitStack() as stack:
+        running = stack.enter_context(server.start(*limits))
+        pushes = {
+            protocol: Push(protocol, server.url, history.directory, "--tenant", protocol)
+            for protocol in PATHS
+        }
+        for push in pushes.values():
+            stack.enter_context(push.start("--label", "deployment.environment=test"))
+        for protocol, push in pushes.items():
+            wait_until(lambda p=push: time.sleep(2) or p.status()["intervals"] == 2, "both", 600)
+            print(protocol, push.status()["counters"])
+            found = server.totals(protocol, "h1", expected)
+            assert found == {name: count * PERIOD for name, count in expected.items()}
+        assert "push rate limit" in running.stderr
