@@ -122,9 +122,16 @@ static void add_segment(struct binary *binary, const Elf64_Phdr *segment, uint64
 			       &span->rule);
 }
 
+static void add_row(struct unwind_rows *rows, uint32_t offset, const struct unwind_rule *rule)
+{
+	if (!rows->count || memcmp(&rows->items[rows->count - 1].rule, rule, sizeof(*rule)) != 0)
+		vector_push(rows, (struct unwind_row){ offset, *rule });
+}
+
 static void compile_block(struct binary *binary, uint64_t block, struct unwind_rows *rows)
 {
 	const struct elf_file *file = binary->file;
+	const struct unwind_rule no_cfi = { .kind = UNWIND_NO_CFI };
 	AUTO(rule_spans) spans = {};
 	uint32_t offset = 0;
 
@@ -137,12 +144,12 @@ static void compile_block(struct binary *binary, uint64_t block, struct unwind_r
 	vector_reserve(rows, spans.count + 2);
 	vector_for_each (span, &spans) {
 		if (span->range.start > offset)
-			vector_push(rows, (struct unwind_row){ offset, { .kind = UNWIND_NO_CFI } });
-		vector_push(rows, (struct unwind_row){ (uint32_t)span->range.start, span->rule });
+			add_row(rows, offset, &no_cfi);
+		add_row(rows, (uint32_t)span->range.start, &span->rule);
 		offset = (uint32_t)span->range.end;
 	}
 	if (offset < UNWIND_BLOCK_SIZE)
-		vector_push(rows, (struct unwind_row){ offset, { .kind = UNWIND_NO_CFI } });
+		add_row(rows, offset, &no_cfi);
 }
 
 void binary_rules(struct binary *binary, uint64_t block, struct unwind_rows *rows)
