@@ -6,7 +6,6 @@ Each load runs in a cgroup with limits. docs/budget.md has the method. Needs roo
 import argparse
 import contextlib
 import os
-import re
 import sys
 import tempfile
 import time
@@ -20,7 +19,6 @@ from harness.compiler import compile_workload
 from harness.daemon import Daemon, stored
 from harness.limits import Limits
 from harness.namespace import Namespace
-from harness.processes import wait_until
 
 MAX_MEMORY = 64 << 20
 # The daemon may spend what it saved up in this much quiet time: see governor.c.
@@ -37,6 +35,7 @@ class Trial:
     hz: int
     max_cpu_percent: float
     quota_cpus: float = 0
+    stopped_seconds: float = 0
 
 
 TRIALS = {
@@ -45,7 +44,19 @@ TRIALS = {
     "threads": Trial("storm.c", "threads", 997, 1),
     "saturated": Trial("storm.c", "spinners", 4999, 1.5),
     "quota": Trial("storm.c", "forks", 9973, 100, quota_cpus=0.1),
+    "stopped": Trial("storm.c", "spinners", 4999, 10, stopped_seconds=60),
 }
+
+
+def wait_for_recovery(daemon: Daemon, peak: PeakMemory) -> set[str]:
+    """What it was limited by meanwhile."""
+    causes: set[str] = set()
+    for _ in range(120):
+        peak.watch(1)
+        if not (cause := daemon.status()["budget"]["limited_by"]):
+            return causes
+        causes.add(cause)
+    raise TimeoutError("the daemon has not returned to full detail")
 
 
 def run_trial(trial: Trial, options: argparse.Namespace, home: Path) -> tuple[list[str], list[str]]:
@@ -66,25 +77,27 @@ def run_trial(trial: Trial, options: argparse.Namespace, home: Path) -> tuple[li
         def spent() -> float:
             return ours.cpu_seconds() + ours.bpf_seconds()
 
+        length = trial.stopped_seconds or options.seconds
         began, spent_before, peak = time.monotonic(), spent(), PeakMemory(ours)
         loads = [
             namespace.start(
-                *("timeout", options.seconds + 60 * bool(trial.mode), program),
-                *(options.seconds, trial.mode),
+                *("timeout", length + 60 * bool(trial.mode), program),
+                *(length, trial.mode),
                 preexec_fn=bounds.join,
             )
             for _ in range(1 if trial.mode else os.cpu_count() or 1)
         ]
-        while any(load.popen.poll() is None for load in loads):
-            peak.watch(0.25)
+        with daemon.process.paused() if trial.stopped_seconds else contextlib.nullcontext():
+            while any(load.popen.poll() is None for load in loads):
+                peak.watch(0.25)
         seconds, cost = time.monotonic() - began, spent() - spent_before
-        wait_until(lambda: time.sleep(1) or not daemon.status()["budget"]["limited_by"], "recovery")
+        causes = wait_for_recovery(daemon, peak)
         recovery = time.monotonic() - began - seconds
         peak.watch(options.interval)
         daemon.snapshot("-d", "0.1s")
         samples = daemon.status()["samples"]
         taken = daemon.stop()
-        causes = set(re.findall(r"overloaded \((\w+)\)", daemon.process.stderr))
+        said = "overloaded" in daemon.process.stderr
         kept = stored(daemon.directory)
         ticks, accounted = kept.of("load").total, kept.total == taken
         due = trial.hz * bounds.cpu_seconds()
@@ -96,7 +109,7 @@ def run_trial(trial: Trial, options: argparse.Namespace, home: Path) -> tuple[li
         "CPU": cost <= trial.max_cpu_percent / 100 * (seconds + CREDIT_SECONDS),
         "memory": memory <= MAX_MEMORY,
         "totals": accounted and total - TOTALS_TOLERANCE <= 1 <= most + TOTALS_TOLERANCE,
-        "message": bool(causes) or not samples["estimated"],
+        "message": said or not samples["estimated"],
     }
     row = [
         f"{trial.hz:,}",
