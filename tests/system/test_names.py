@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from harness.flame_graph import FlameGraph, find_flamegraph_pl
 from harness.processes import run
 from harness.shapes import MAIN, expect_path, expect_whole, expect_whole_path
 
@@ -98,6 +99,20 @@ def test_hostile_names_in_collapsed_stacks_and_svg(hostile, tmp_path):
 
     svg = ElementTree.parse(tmp_path / "hostile.svg").getroot()
     assert not [element for element in svg.iter() if element.tag.endswith("}b")]
+
+
+def test_hostile_names_read_the_same_in_flamegraph_pl(flamed, hostile, tmp_path):
+    script = find_flamegraph_pl()
+    if not script:
+        pytest.skip("needs flamegraph.pl (libdevel-nytprof-perl)")
+    # Written as it is, a leaf that ends in a number would pass for a pair of counts.
+    (tmp_path / "step.folded").write_text("app;main;step 12 700\napp;main;other 300\n")
+    for name, total in {"hostile.pb.gz": hostile.total, "step.folded": 1000}.items():
+        run(flamed, "report", name, "--threads", "-o", "ours.folded", cwd=tmp_path)
+        drawn = run("perl", script, tmp_path / "ours.folded")
+        # Its own picture is not valid XML with such names.
+        assert f"<title>all ({total:,} samples, 100%)</title>" in drawn.stdout
+    assert "step" not in FlameGraph(drawn.stdout).names
 
 
 @pytest.mark.needs("protoc")
