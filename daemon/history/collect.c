@@ -6,6 +6,7 @@
 #include "history/activity.h"
 #include "history/convert.h"
 #include "history/no_match.h"
+#include "history/read_ahead.h"
 #include "history/side_sum.h"
 #include "history/tally.h"
 
@@ -20,6 +21,7 @@ struct collector {
 	struct tally tally;
 	struct side_sum sides;
 	struct no_match no_match;
+	struct read_ahead ahead;
 	struct profile *facts; /* counters, covered time and period */
 	uint64_t slots, without_identity_ns, without_rare_ns;
 };
@@ -29,6 +31,7 @@ static void collector_release(struct collector *collector)
 	tally_release(&collector->tally);
 	side_sum_release(&collector->sides);
 	no_match_release(&collector->no_match);
+	read_ahead_release(&collector->ahead);
 	profile_free(collector->facts);
 }
 
@@ -151,7 +154,10 @@ static int add_file(struct collector *collector, int dir_fd, const struct catalo
 
 	AUTO_PTR(segment) segment = NULL;
 	struct error error;
-	int r = catalog_load(dir_fd, entry, &segment, &error);
+	int r = read_ahead_load(&collector->ahead, dir_fd, entry, &segment, &error);
+	if (index + 1 < catalog->entries.count &&
+	    !is_surely_unwanted(collector, catalog, index + 1))
+		read_ahead_start(&collector->ahead, dir_fd, entry + 1);
 	if (r == 0)
 		add_segment(collector, segment);
 	else if (r != -ENOENT)

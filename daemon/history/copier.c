@@ -2,6 +2,9 @@
 
 #include "profile/profile.h"
 
+/* In the copy of a stack that ends in MARKER_RARE, as then do all that go on from it. */
+#define CUT (UINT32_C(1) << 31)
+
 struct copier copier_between(struct tables *to, const struct tables *from, bool drop_identity)
 {
 	struct copier copier = { .to = to, .from = from, .drop_identity = drop_identity };
@@ -16,7 +19,6 @@ void copier_release(struct copier *copier)
 {
 	for (enum table table = 0; table < TABLE_COUNT; table++)
 		free(copier->copies[table]);
-	free(copier->rare);
 }
 
 static bool is_marker(const struct tables *tables, uint32_t frame)
@@ -25,55 +27,110 @@ static bool is_marker(const struct tables *tables, uint32_t frame)
 	return tables_entry(tables, TABLE_FUNCTIONS, function)[FUNCTION_KIND] == FRAME_MARKER;
 }
 
-void copier_fold_rare(struct copier *copier, const struct weight *weights, uint64_t threshold)
+static inline void add_up_to_limit(uint32_t *sum, uint64_t added)
+{
+	*sum = added < UINT32_MAX - *sum ? *sum + added : UINT32_MAX;
+}
+
+/* Leaves in `copies` how many samples pass through each stack. */
+static void weigh_stacks(const struct copier *copier, const struct weight *weights)
 {
 	const struct tables *from = copier->from;
-	uint32_t stacks = tables_count(from, TABLE_STACKS);
-	AUTO_FREE uint64_t *through = xcalloc(stacks, sizeof(*through));
+	const uint32_t(*series)[2] = (const void *)tables_entry(from, TABLE_SERIES, 0);
+	const uint32_t(*stacks)[2] = (const void *)tables_entry(from, TABLE_STACKS, 0);
+	uint32_t *through = copier->copies[TABLE_STACKS];
 	for (uint32_t id = 0, count = tables_count(from, TABLE_SERIES); id < count; id++)
-		through[tables_entry(from, TABLE_SERIES, id)[SERIES_STACK]] += weights[id].samples;
+		add_up_to_limit(&through[series[id][SERIES_STACK]],
+				weights[id].samples ?: weights[id].cpu_ns != 0);
+	for (uint32_t id = tables_count(from, TABLE_STACKS) - 1; id > 0; id--)
+		add_up_to_limit(&through[stacks[id][STACK_PARENT]], through[id]);
+	through[0] = 1;
+}
 
-	copier->rare = xcalloc(stacks, sizeof(bool));
-	for (uint32_t id = stacks - 1; id > 0; id--) {
-		const uint32_t *entry = tables_entry(from, TABLE_STACKS, id);
-		through[entry[STACK_PARENT]] += through[id];
-		/* Lost and truncated samples stay recognisable, however few. */
-		copier->rare[id] = through[id] < threshold &&
-				   (entry[STACK_PARENT] || !is_marker(from, entry[STACK_FRAME]));
+/* What follows one stack in `to`. */
+struct callees {
+	uint32_t hints; /* a bit for each frame, shared with others, which spares most vain searches
+			 */
+	uint32_t rare; /* the stack that has MARKER_RARE there; 0 until it is needed */
+};
+DEFINE_VECTOR(callee_list, struct callees);
+
+static struct callees *callees_of(struct callee_list *list, uint32_t stack)
+{
+	while (list->count <= stack)
+		vector_push(list, {});
+	return &list->items[stack];
+}
+
+static uint32_t hint_of(uint32_t frame)
+{
+	return UINT32_C(1) << frame % 32;
+}
+
+static void list_callees(const struct tables *tables, struct callee_list *list)
+{
+	for (uint32_t id = 1; id < tables_count(tables, TABLE_STACKS); id++) {
+		const uint32_t *entry = tables_entry(tables, TABLE_STACKS, id);
+		callees_of(list, entry[STACK_PARENT])->hints |= hint_of(entry[STACK_FRAME]);
 	}
-	copier->may_know_stacks = tables_count(copier->to, TABLE_STACKS) > 1;
-	copier->rare_frame = tables_intern_marker(copier->to, MARKER_RARE);
+}
+
+/* Gives what `copies` is to hold. */
+static uint32_t copy_rare(struct copier *copier, uint32_t parent, uint32_t frame,
+			  struct callees *callees)
+{
+	uint32_t entry[TABLE_MAX_WIDTH] = { parent };
+	if (callees->hints) {
+		entry[STACK_FRAME] = copier_copy(copier, TABLE_FRAMES, frame);
+		uint32_t known = callees->hints & hint_of(entry[STACK_FRAME])
+					 ? tables_find(copier->to, TABLE_STACKS, entry)
+					 : 0;
+		if (known)
+			return known + 1;
+	}
+	entry[STACK_FRAME] = copier->rare_frame;
+	if (!callees->rare)
+		callees->rare = tables_intern(copier->to, TABLE_STACKS, entry);
+	return (callees->rare + 1) | CUT;
+}
+
+/* In order, since a parent comes before its children, and memory is quick only when read so. */
+void copier_copy_stacks(struct copier *copier, const struct weight *weights, uint64_t threshold)
+{
+	const uint32_t(*stacks)[2] = (const void *)tables_entry(copier->from, TABLE_STACKS, 0);
+	uint32_t *copies = copier->copies[TABLE_STACKS];
+	AUTO(callee_list) callees = {};
+	if (threshold > 1) {
+		copier->rare_frame = tables_intern_marker(copier->to, MARKER_RARE);
+		list_callees(copier->to, &callees);
+	}
+	weigh_stacks(copier, weights);
+
+	for (uint32_t id = 1, count = tables_count(copier->from, TABLE_STACKS); id < count; id++) {
+		uint32_t samples = copies[id];
+		if (!samples)
+			continue;
+		uint32_t parent = copies[stacks[id][STACK_PARENT]], frame = stacks[id][STACK_FRAME];
+		/* Lost and truncated samples stay recognisable, however few. */
+		if (parent & CUT) {
+			copies[id] = parent;
+		} else if (samples < threshold && (parent > 1 || !is_marker(copier->from, frame))) {
+			copies[id] = copy_rare(copier, parent - 1, frame,
+					       callees_of(&callees, parent - 1));
+		} else {
+			uint32_t entry[TABLE_MAX_WIDTH] = {
+				parent - 1, copier_copy(copier, TABLE_FRAMES, frame)
+			};
+			copies[id] = tables_intern(copier->to, TABLE_STACKS, entry) + 1;
+		}
+	}
 }
 
 // NOLINTBEGIN(misc-no-recursion): no chain is longer than TABLE_MAX_CHAIN.
-static uint32_t copy_stack(struct copier *copier, uint32_t id)
-{
-	const uint32_t *entry = tables_entry(copier->from, TABLE_STACKS, id);
-	uint32_t copy[TABLE_MAX_WIDTH] = { copier_copy(copier, TABLE_STACKS, entry[STACK_PARENT]) };
-	if (copier->rare && copy[STACK_PARENT] &&
-	    tables_entry(copier->to, TABLE_STACKS, copy[STACK_PARENT])[STACK_FRAME] ==
-		    copier->rare_frame)
-		return copy[STACK_PARENT];
-
-	if (copier->rare && copier->rare[id]) {
-		uint32_t known = 0;
-		if (copier->may_know_stacks) {
-			copy[STACK_FRAME] = copier_copy(copier, TABLE_FRAMES, entry[STACK_FRAME]);
-			known = tables_find(copier->to, TABLE_STACKS, copy);
-		}
-		copy[STACK_FRAME] = copier->rare_frame;
-		return known ? known : tables_intern(copier->to, TABLE_STACKS, copy);
-	}
-	copy[STACK_FRAME] = copier_copy(copier, TABLE_FRAMES, entry[STACK_FRAME]);
-	return tables_intern(copier->to, TABLE_STACKS, copy);
-}
-
 static uint32_t copy_entry(struct copier *copier, enum table table, uint32_t id)
 {
 	if (table == TABLE_STRINGS)
 		return tables_intern_string(copier->to, tables_string(copier->from, id));
-	if (table == TABLE_STACKS)
-		return copy_stack(copier, id);
 
 	const uint32_t *entry = tables_entry(copier->from, table, id);
 	if (table == TABLE_LABELS && copier->drop_identity &&
@@ -95,6 +152,6 @@ uint32_t copier_copy(struct copier *copier, enum table table, uint32_t id)
 	uint32_t *copy = &copier->copies[table][id];
 	if (!*copy)
 		*copy = copy_entry(copier, table, id) + 1;
-	return *copy - 1;
+	return (*copy & ~CUT) - 1;
 }
 // NOLINTEND(misc-no-recursion)

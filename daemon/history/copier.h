@@ -7,9 +7,7 @@ struct copier {
 	struct tables *to;
 	const struct tables *from;
 	bool drop_identity;
-	bool *rare; /* for each stack in `from`; or NULL */
 	uint32_t rare_frame; /* in `to` */
-	bool may_know_stacks; /* `to` had some to begin with */
 	uint32_t *copies[TABLE_COUNT]; /* ids in `to` plus one, or 0 until copied */
 };
 
@@ -17,10 +15,10 @@ struct copier copier_between(struct tables *to, const struct tables *from, bool 
 void copier_release(struct copier *copier);
 
 /*
- * From now on, a stack is cut at the first frame that fewer than `threshold` samples pass through,
- * unless `to` already has that frame there, and ends in MARKER_RARE. `weights` has one for each
- * series in `from`.
+ * Before anything else is copied, copies the stacks that have weight: `weights` has one for each
+ * series in `from`. A stack is cut at the first frame that fewer than `threshold` samples pass
+ * through, unless `to` already has that frame there, and ends in MARKER_RARE.
  */
-void copier_fold_rare(struct copier *copier, const struct weight *weights, uint64_t threshold);
+void copier_copy_stacks(struct copier *copier, const struct weight *weights, uint64_t threshold);
 
 uint32_t copier_copy(struct copier *copier, enum table table, uint32_t id);

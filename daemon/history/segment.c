@@ -134,7 +134,7 @@ static void fold_rare_stacks(struct copier *copier, const struct segment *from,
 
 	uint64_t fewest = steps[thinning - THINNING_RARE].fewest;
 	uint64_t share = segment_samples(from) / steps[thinning - THINNING_RARE].one_in;
-	copier_fold_rare(copier, weights, share > fewest ? share : fewest);
+	copier_copy_stacks(copier, weights, share > fewest ? share : fewest);
 }
 
 static void thin_sides(struct profile *sides)

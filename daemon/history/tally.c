@@ -11,22 +11,66 @@ void tally_release(struct tally *tally)
 {
 	segment_free(tally->sum);
 	free(tally->weights.items);
+	free(tally->last_series.items);
+}
+
+static uint32_t find_series(struct tally *tally, uint32_t stack, uint32_t labels)
+{
+	struct last_series *last = &tally->last_series.items[stack];
+	if (!last->series || last->labels != labels) {
+		uint32_t entry[TABLE_MAX_WIDTH] = { stack, labels };
+		*last = (struct last_series){ labels, tables_intern(&tally->sum->tables,
+								    TABLE_SERIES, entry) };
+		while (tally->weights.count <= last->series)
+			vector_push(&tally->weights, {});
+	}
+	return last->series;
+}
+
+/* A few at a time, so that their waits for memory overlap. */
+struct batch {
+	size_t count;
+	struct {
+		uint32_t stack, labels, series;
+		struct weight weight;
+	} items[64];
+};
+
+static void add_batch(struct tally *tally, struct batch *batch)
+{
+	for (size_t i = 0; i < batch->count; i++) {
+		uint32_t series = find_series(tally, batch->items[i].stack, batch->items[i].labels);
+		__builtin_prefetch(&tally->weights.items[series]);
+		batch->items[i].series = series;
+	}
+	for (size_t i = 0; i < batch->count; i++)
+		weight_add(&tally->weights.items[batch->items[i].series], batch->items[i].weight);
+	batch->count = 0;
 }
 
 static void copy_weights(struct tally *tally, const struct tables *from,
 			 const struct weight *weights)
 {
 	AUTO(copier) copier = copier_between(&tally->sum->tables, from, tally->dropped_identity);
-	if (tally->rare_below)
-		copier_fold_rare(&copier, weights, tally->rare_below);
+	copier_copy_stacks(&copier, weights, tally->rare_below);
+	while (tally->last_series.count < tables_count(copier.to, TABLE_STACKS))
+		vector_push(&tally->last_series, {});
+
+	struct batch batch = {};
 	for (uint32_t id = 0, count = tables_count(from, TABLE_SERIES); id < count; id++) {
 		if (!weights[id].samples && !weights[id].cpu_ns)
 			continue;
-		uint32_t series = copier_copy(&copier, TABLE_SERIES, id);
-		while (tally->weights.count <= series)
-			vector_push(&tally->weights, {});
-		weight_add(&tally->weights.items[series], weights[id]);
+		const uint32_t *entry = tables_entry(from, TABLE_SERIES, id);
+		uint32_t stack = copier_copy(&copier, TABLE_STACKS, entry[SERIES_STACK]);
+		__builtin_prefetch(&tally->last_series.items[stack]);
+		batch.items[batch.count].stack = stack;
+		batch.items[batch.count].labels =
+			copier_copy(&copier, TABLE_LABELS, entry[SERIES_LABELS]);
+		batch.items[batch.count++].weight = weights[id];
+		if (batch.count == ARRAY_SIZE(batch.items))
+			add_batch(tally, &batch);
 	}
+	add_batch(tally, &batch);
 }
 
 static bool exceeds(const struct tally *tally, uint64_t limit)
@@ -56,6 +100,7 @@ static void shrink(struct tally *tally)
 		AUTO(tally) before = *tally;
 		tally->sum = segment_new();
 		memset(&tally->weights, 0, sizeof(tally->weights));
+		memset(&tally->last_series, 0, sizeof(tally->last_series));
 		copy_weights(tally, &before.sum->tables, before.weights.items);
 	}
 }

@@ -4,9 +4,14 @@
 #include "history/segment.h"
 #include "profile/select.h"
 
+struct last_series {
+	uint32_t labels, series;
+};
+
 struct tally {
 	struct segment *sum; /* has the tables, and no slot until tally_finish() */
 	VECTOR(struct weight) weights; /* one for each series */
+	VECTOR(struct last_series) last_series; /* for each stack, which spares most searches */
 	unsigned limit; /* of series */
 	bool dropped_identity;
 	uint64_t rare_below; /* samples; 0 while every stack is kept */
