@@ -81,11 +81,25 @@ static bool may_be_mistyped(const struct collector *collector)
 	       !collector->tally.weights.count;
 }
 
+/* Closely enough to hold readings that began within it. */
+static bool follows_range(const struct collector *collector, const struct slot *slot)
+{
+	return slot->end_ns > collector->until_ns &&
+	       slot->end_ns - collector->until_ns < LONGEST_READING_NS + 10 * NS_PER_SECOND;
+}
+
 static void add_segment(struct collector *collector, const struct segment *segment)
 {
 	AUTO_FREE struct weight *weights = NULL;
 	vector_for_each (slot, &segment->slots) {
-		if (!takes_slot(collector, slot))
+		uint64_t cursor = collector->cursor;
+		bool inside = takes_slot(collector, slot);
+		if (collector->query->sides != SIDES_NONE && !collector->query->activity &&
+		    (inside ||
+		     (weights && collector->cursor != cursor && follows_range(collector, slot))))
+			side_sum_add_slot(&collector->sides, segment, slot, collector->edges,
+					  inside);
+		if (!inside)
 			continue;
 		add_facts(collector, segment, slot);
 		if (collector->query->activity) {
@@ -96,8 +110,6 @@ static void add_segment(struct collector *collector, const struct segment *segme
 			weights = xcalloc(tables_count(&segment->tables, TABLE_SERIES),
 					  sizeof(*weights));
 		slot_weigh(segment, slot, weights);
-		if (collector->query->sides != SIDES_NONE)
-			side_sum_add_slot(&collector->sides, segment, slot);
 	}
 	side_sum_end_segment(&collector->sides);
 	if (weights && may_be_mistyped(collector))

@@ -259,13 +259,23 @@ static void decode_group(struct decoder *decoder, size_t count)
 	}
 }
 
+static void decode_readings(struct decoder *decoder)
+{
+	for (uint64_t metric; (metric = cursor_varint(&decoder->bytes));)
+		decode_metric(decoder, metric);
+}
+
+void sides_decode_readings(struct cursor bytes, int64_t slot_start_ns, struct loader *loader)
+{
+	decode_readings(&(struct decoder){ bytes, slot_start_ns, loader });
+}
+
 bool sides_decode(struct cursor bytes, int64_t slot_start_ns, struct loader *loader)
 {
 	if (!bytes.left)
 		return true;
 	struct decoder decoder = { bytes, slot_start_ns, loader };
-	for (uint64_t metric; (metric = cursor_varint(&decoder.bytes));)
-		decode_metric(&decoder, metric);
+	decode_readings(&decoder);
 	decode_spans(&decoder);
 	for (size_t count; (count = decode_count(&decoder.bytes));)
 		decode_group(&decoder, count);

@@ -12,3 +12,4 @@ void sides_encode(struct storer *storer, int64_t slot_start_ns, struct buffer *b
 
 /* Adds them to the loader's profile; without a profile, only checks them. False if malformed. */
 bool sides_decode(struct cursor bytes, int64_t slot_start_ns, struct loader *loader);
+void sides_decode_readings(struct cursor bytes, int64_t slot_start_ns, struct loader *loader);

@@ -1,5 +1,6 @@
 #include "history/side_detail.h"
 
+#include "base/clock.h"
 #include "base/id_map.h"
 #include "base/text.h"
 #include "history/tables.h"
@@ -84,6 +85,42 @@ static unsigned nature_of(const struct profile *profile, uint32_t metric, struct
 		*nature = JUDGED | (text_ends_with(name, "_ns") ? ADDS_UP : 0) |
 			  (text_starts_with(name, "process.") ? OF_PROCESS : 0);
 	return *nature;
+}
+
+/* Slots and readings take their times from the clock a moment apart. */
+static int64_t edge_within(const struct profile_reading *reading, int64_t edge_ns)
+{
+	const uint64_t slack_ns = 10 * NS_PER_MS;
+	int64_t end_ns = time_after(reading->start_ns, reading->duration_ns);
+	if (edge_ns <= reading->start_ns || edge_ns >= end_ns)
+		return edge_ns <= reading->start_ns ? reading->start_ns : end_ns;
+	uint64_t before_ns = (uint64_t)edge_ns - reading->start_ns;
+	uint64_t after_ns = (uint64_t)end_ns - edge_ns;
+	if (before_ns >= slack_ns && after_ns >= slack_ns)
+		return edge_ns;
+	return before_ns < after_ns ? reading->start_ns : end_ns;
+}
+
+void readings_cut(struct profile *profile, size_t first, int64_t since_ns, int64_t until_ns)
+{
+	AUTO(id_vector) natures = {};
+	size_t kept = first;
+	for (size_t i = first; i < profile->readings.count; i++) {
+		struct profile_reading reading = profile->readings.items[i];
+		int64_t start_ns = edge_within(&reading, since_ns);
+		int64_t end_ns = edge_within(&reading, until_ns);
+		if (end_ns <= start_ns)
+			continue;
+		uint64_t part_ns = (uint64_t)end_ns - start_ns;
+		if (part_ns != reading.duration_ns &&
+		    nature_of(profile, reading.metric, &natures) & ADDS_UP)
+			reading.value =
+				(unsigned __int128)reading.value * part_ns / reading.duration_ns;
+		reading.start_ns = start_ns;
+		reading.duration_ns = part_ns;
+		profile->readings.items[kept++] = reading;
+	}
+	profile->readings.count = kept;
 }
 
 static void add_reading(struct profile_reading *sum, const struct profile_reading *added,

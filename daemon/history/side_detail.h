@@ -13,6 +13,12 @@ void spans_tally_rest(struct profile *profile, size_t kept);
 /* Takes the pid from the tallies. */
 void tallies_drop_identity(struct profile *profile);
 
+/*
+ * Cuts the readings from place `first` on to a range, whose ends may be INT64_MIN and INT64_MAX,
+ * and their times used in proportion. What overlaps an end by mere milliseconds goes by its middle.
+ */
+void readings_cut(struct profile *profile, size_t first, int64_t since_ns, int64_t until_ns);
+
 /* Makes one reading of those of a series that start within one step. Gives the count of series. */
 size_t readings_merge(struct profile *profile, uint64_t step_ns);
 /*

@@ -90,12 +90,19 @@ static bool is_large(const struct profile *part, size_t limit)
 	return part->readings.count + part->spans.list.count > limit;
 }
 
-void side_sum_add_slot(struct side_sum *sum, const struct segment *segment, const struct slot *slot)
+void side_sum_add_slot(struct side_sum *sum, const struct segment *segment, const struct slot *slot,
+		       struct time_range edges, bool inside)
 {
 	if (!sum->part.profile)
 		sum->part = (struct loader){ profile_new(), &segment->tables };
 	struct profile *part = sum->part.profile;
-	sides_decode(segment_bytes(segment, slot->sides), slot->start_ns, &sum->part);
+	size_t first = part->readings.count;
+	if (inside)
+		sides_decode(segment_bytes(segment, slot->sides), slot->start_ns, &sum->part);
+	else
+		sides_decode_readings(segment_bytes(segment, slot->sides), slot->start_ns,
+				      &sum->part);
+	readings_cut(part, first, edges.since_ns ?: INT64_MIN, edges.until_ns ?: INT64_MAX);
 	if (!is_large(part, MAX_READINGS))
 		return;
 	if (sum->step_ns)

@@ -17,6 +17,7 @@
 
 /* Describing each process costs about 20 µs, and a host may start thousands a second. */
 #define BRIEF_CPU_NS (10 * NS_PER_MS)
+#define MAX_WAITING_EXITS 1000
 #define MAX_DRAINED_RECORDS 100000
 
 struct meter {
@@ -202,13 +203,15 @@ void meter_free(struct meter *meter)
 	free(meter);
 }
 
-void meter_move_to(struct meter *meter, struct window *next)
+void meter_move_to(struct meter *meter, struct window *next, bool with_processes)
 {
 	const struct window *ended = meter->processes.window;
 	uint64_t now_ns = ended ? ended->end_ns : next->start_ns;
 	read_cpus(meter, now_ns);
-	drain(meter);
-	read_processes(meter, now_ns, true);
+	if (with_processes || meter->processes.exits > MAX_WAITING_EXITS) {
+		drain(meter);
+		read_processes(meter, now_ns, true);
+	}
 	if (meter->devices)
 		read_devices(meter, STEP_NS, !next);
 

@@ -20,9 +20,9 @@ void meter_free(struct meter *meter);
 
 /*
  * Closes the readings of the window that has just ended, if there is one, and goes on in `next`.
- * With NULL it stops. Drains the ring.
+ * With NULL it stops. May drain the ring.
  */
-void meter_move_to(struct meter *meter, struct window *next);
+void meter_move_to(struct meter *meter, struct window *next, bool with_processes);
 
 /* See process_meter_label(). */
 void meter_label(struct meter *meter, bool now);

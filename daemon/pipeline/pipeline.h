@@ -71,8 +71,11 @@ struct recording_options {
 /* -EBUSY if RECORDINGS_MAX are running. */
 int recording_start(struct pipeline *pipeline, const struct recording_options *options,
 		    struct recording **out, struct error *error);
-/* Ends the open window now and begins the next. Every sample falls in exactly one window. */
-void recording_cut(struct recording *recording);
+/*
+ * Ends the open window now and begins the next. Every sample falls in exactly one window. Without
+ * `read_processes`, which costs microseconds for each, their readings may go on into a later one.
+ */
+void recording_cut(struct recording *recording, bool read_processes);
 /* Ends the open window and the sampling. */
 void recording_stop(struct recording *recording);
 /* Samples taken since the start, for a progress line. */

@@ -21,7 +21,7 @@ struct account {
 	uint64_t cpu_ns, rss_bytes, peak_bytes; /* as last reported */
 	struct stretch stretch;
 	unsigned unseen;
-	bool wanted, exited;
+	bool wanted, exited, freed;
 };
 
 struct unlabelled_reading {
@@ -230,6 +230,7 @@ static void take_exit(struct process_meter *meter, const struct usage_record *us
 	if (!account->process || !text_equal(account->process->comm, usage->comm))
 		set_process(meter, account, usage->process_key, process_of(meter, usage));
 	advance(meter, account, usage, usage->header.time_ns);
+	meter->exits++;
 }
 
 static void take_freed(struct process_meter *meter, const struct usage_record *usage)
@@ -237,6 +238,7 @@ static void take_freed(struct process_meter *meter, const struct usage_record *u
 	struct account *account = keyed_find(&meter->accounts, usage->identity);
 	if (account) {
 		add_cpu(account, usage->cpu_ns);
+		account->freed = true;
 		return;
 	}
 	struct account *group = keyed_find(&meter->accounts, usage->process_key);
@@ -309,7 +311,7 @@ int process_meter_read(struct process_meter *meter, struct census *census, uint6
 			stretch->start_ns = larger(stretch->start_ns, meter->census_ns);
 			stretch->end_ns = larger(stretch->start_ns, now_ns);
 		}
-		bool gone = r == 0 && account->unseen++ == UNSEEN_CENSUSES;
+		bool gone = account->freed || (r == 0 && account->unseen++ == UNSEEN_CENSUSES);
 		if (closing || gone || stretch->active || account->exited)
 			end_stretch(meter, account);
 		if (gone) {
@@ -319,6 +321,7 @@ int process_meter_read(struct process_meter *meter, struct census *census, uint6
 	}
 	meter->previous_census_ns = meter->window ? meter->census_ns : now_ns;
 	meter->census_ns = now_ns;
+	meter->exits = 0;
 	return r;
 }
 

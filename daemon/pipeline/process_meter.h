@@ -13,6 +13,7 @@ struct process_meter {
 	struct keyed_table accounts;
 	VECTOR(struct unlabelled_reading) unlabelled;
 	uint64_t census_ns, previous_census_ns;
+	uint64_t exits; /* since the last census, of processes that are not brief */
 	uint64_t unmetered; /* the caller may reset it */
 };
 

@@ -74,7 +74,7 @@ int recording_start(struct pipeline *pipeline, const struct recording_options *o
 
 	recording->cpu_count = events_count(recording->events);
 	window_begin(recording->oldest);
-	meter_move_to(recording->meter, recording->oldest);
+	meter_move_to(recording->meter, recording->oldest, true);
 	recording->started_ns = recording->oldest->start_ns;
 	recording->oldest->times_threads = pipeline->times_threads;
 	*out = recording;
@@ -96,13 +96,13 @@ void recording_free(struct recording *recording)
 	free(recording);
 }
 
-void recording_cut(struct recording *recording)
+void recording_cut(struct recording *recording, bool read_processes)
 {
 	if (!recording->events)
 		return;
 	window_end(recording->newest, new_window(recording));
 	recording->newest = recording->newest->next;
-	meter_move_to(recording->meter, recording->newest);
+	meter_move_to(recording->meter, recording->newest, read_processes);
 	sources_wake(&recording->pipeline->sources);
 }
 
@@ -112,7 +112,7 @@ void recording_stop(struct recording *recording)
 		return;
 	events_free(TAKE(recording->events));
 	window_end(recording->newest, NULL);
-	meter_move_to(recording->meter, NULL);
+	meter_move_to(recording->meter, NULL, true);
 	if (recording->waits)
 		waits_finish(TAKE(recording->waits));
 	sources_wake(&recording->pipeline->sources);

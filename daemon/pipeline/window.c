@@ -145,8 +145,6 @@ void window_add_lost(struct window *window, uint32_t labels, const char *cause, 
 void window_add_reading(struct window *window, const char *metric, uint64_t start_ns,
 			uint64_t end_ns, struct profile_reading reading)
 {
-	if (start_ns < window->start_ns)
-		start_ns = window->start_ns;
 	reading.start_ns = window->profile->start_ns + (int64_t)(start_ns - window->start_ns);
 	reading.duration_ns = end_ns > start_ns ? end_ns - start_ns : 1;
 	reading.metric = profile_intern_string(window->profile, metric);

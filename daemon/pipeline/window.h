@@ -50,7 +50,7 @@ bool window_has_room(const struct window *window);
 void window_add(struct window *window, const struct id_vector *frames, uint32_t labels,
 		const struct sample_record *sample);
 void window_add_lost(struct window *window, uint32_t labels, const char *cause, uint64_t samples);
-/* `reading` has its values and labels. The times are monotonic. */
+/* `reading` has its values and labels. The times are monotonic, and may precede it. */
 void window_add_reading(struct window *window, const char *metric, uint64_t start_ns,
 			uint64_t end_ns, struct profile_reading reading);
 void window_count_cut(struct window *window, const struct sample_record *sample,

@@ -30,7 +30,8 @@ struct slicer {
 	uint64_t earlier_recordings_samples;
 };
 
-static void end_slot(struct slicer *slicer, bool ends_interval)
+/* Returns whether the slot ends a file. */
+static bool end_slot(struct slicer *slicer, bool ends_interval)
 {
 	struct slot_stamp stamp = timeline_cut(&slicer->timeline, instant_now());
 	stamp.ends_interval |= ends_interval;
@@ -44,6 +45,7 @@ static void end_slot(struct slicer *slicer, bool ends_interval)
 			"nothing expires early.",
 			stamp.step_ns > 0 ? "forward" : "back",
 			time_span_text(llabs(stamp.step_ns)).text, time_text(stamp.end_ns).text);
+	return stamp.ends_file;
 }
 
 static int on_timer(sd_event_source *source, uint64_t now_us, void *context);
@@ -63,12 +65,13 @@ static int on_timer(sd_event_source *source, uint64_t now_us, void *context)
 	struct slicer *slicer = context;
 	if (!slicer->recording || slicer->replaced)
 		return 0;
-	end_slot(slicer, slicer->stop_wanted);
+	bool asked = slicer->cut_wanted;
+	bool ends_file = end_slot(slicer, slicer->stop_wanted);
 	if (slicer->stop_wanted) {
 		recording_stop(TAKE(slicer->recording));
 		return 0;
 	}
-	recording_cut(slicer->recording);
+	recording_cut(slicer->recording, asked || ends_file);
 	schedule(slicer);
 	return 0;
 }

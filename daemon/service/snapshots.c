@@ -5,6 +5,7 @@
 
 #include "history/activity.h"
 #include "history/convert.h"
+#include "history/side_sum.h"
 #include "service/answer.h"
 #include "service/job.h"
 #include "service/timer.h"
@@ -270,7 +271,8 @@ void snapshots_begin(struct snapshots *snapshots, struct connection *connection,
 			fail(snapshot, r, error.text);
 	} else if (request->duration_ns) {
 		request->after_slot = slicer_cut(snapshots->slicer);
-	} else if (request->range.until_ns && request->range.until_ns <= timeline->opened.unix_ns) {
+	} else if (request->range.until_ns &&
+		   request->range.until_ns <= timeline->opened.unix_ns - LONGEST_READING_NS) {
 		snapshot->through_slot = timeline->open_slot - 1;
 		snapshots_advance(snapshots);
 	} else {

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -101,6 +102,17 @@ def test_the_history_keeps_idle_ended_and_brief_processes(namespace, public_path
     assert process["pid"] == idler.inner_pid
     assert 30 * MIB < process["rss_mean_bytes"] < 50 * MIB
     assert len(found["cpus"]) == os.cpu_count()
+
+
+def test_adjoining_ranges_share_out_a_process(namespace, public_path, build):
+    daemon = Daemon(namespace, public_path, "--resolution", "1s", "--interval", "24h")
+    line = namespace.run(build("hoard.c"), 50, 2500, 0, 1, 200).stdout
+    edges = [f"@{time.time() + offset}" for offset in (-600, -1.5, 1)]
+    parts = ["early.pb.gz", "late.pb.gz"]
+    for since, until, part in zip(edges, edges[1:], parts, strict=False):
+        daemon.ask("snapshot", "--since", since, "--until", until, "-o", part)
+        assert named(resources(namespace.cwd / part), "hoard")
+    check_against_own_account(resources(*(namespace.cwd / part for part in parts)), line)
 
 
 @pytest.fixture

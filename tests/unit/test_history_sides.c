@@ -1,5 +1,6 @@
 /* Readings and spans in the history. rig_sides.c has the rules that give the numbers here. */
 #include "base/text.h"
+#include "history/convert.h"
 #include "history/side_coding.h"
 #include "history/side_detail.h"
 #include "history_rig.h"
@@ -121,6 +122,41 @@ START_TEST(a_time_without_a_daemon_is_not_idleness)
 }
 END_TEST
 
+START_TEST(a_reading_that_spans_slots_is_shared_out_among_ranges)
+{
+	AUTO(rig) rig = rig_new();
+	AUTO_PTR(segment) segment = segment_new();
+	for (int slot = 0; slot < 6; slot++) {
+		/* The readings of a whole minute, a little off its edges, lie in its last slot. */
+		AUTO_PTR(profile) window = profile_new_cpu(1);
+		window->start_ns = RIG_EPOCH_NS + NS_PER_MS;
+		rig.slot_ns = 6 * RIG_SLOT_NS;
+		rig.processes = slot == 5 ? 6 : 0;
+		rig.commands = slot == 5 ? 2 : 0;
+		rig_add_sides(&rig, window);
+		window->start_ns = RIG_EPOCH_NS + slot * RIG_SLOT_NS;
+		window->end_ns = window->start_ns + RIG_SLOT_NS;
+		segment_add_profile(segment, window, slot + 1);
+	}
+	ck_assert_int_eq(history_save(&rig.history, segment, COMPRESS_FAST, NULL), 0);
+
+	static const int64_t seconds[][3] = { { 0, 12, 10 }, { 12, 39, 30 }, { 39, 60, 20 } };
+	for (size_t i = 0; i < ARRAY_SIZE(seconds); i++) {
+		struct time_range range = { RIG_EPOCH_NS + seconds[i][0] * NS_PER_SECOND,
+					    RIG_EPOCH_NS + seconds[i][1] * NS_PER_SECOND };
+		AUTO(history_answer) answer = rig_read(&rig, (struct history_query){ range });
+		struct figures cpu = figures_of(answer.profile, METRIC_PROCESS_CPU, LABEL_PID, "6");
+		ck_assert_double_eq_tol(cpu.sum, seconds[i][2] * 1e7, 1e5);
+		ck_assert_double_eq(
+			figures_of(answer.profile, METRIC_PROCESS_RSS, LABEL_PID, "6").mean,
+			60 * MIB);
+		ck_assert_uint_eq(
+			figures_of(answer.profile, METRIC_PROCESS_CPU, LABEL_COMM, "cc0").readings,
+			i == 0);
+	}
+}
+END_TEST
+
 START_TEST(spans_past_the_limit_and_thinned_ones_keep_exact_totals)
 {
 	AUTO(rig) rig = rig_new();
@@ -193,6 +229,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, any_range_has_what_was_stored_before_and_after_compaction);
 	tcase_add_test(tests, a_selection_keeps_the_cpus_and_only_its_processes_and_spans);
 	tcase_add_test(tests, a_time_without_a_daemon_is_not_idleness);
+	tcase_add_test(tests, a_reading_that_spans_slots_is_shared_out_among_ranges);
 	tcase_add_test(tests, spans_past_the_limit_and_thinned_ones_keep_exact_totals);
 	tcase_add_test(tests,
 		       past_its_limits_an_answer_keeps_totals_and_the_pids_of_long_processes);

@@ -207,7 +207,7 @@ static void add_reading(struct simulation *simulation, const char *metric,
 /* The size of one that runs wanders by a few MiB. */
 static void add_process(struct simulation *simulation, struct profile_reading reading, bool runs)
 {
-	reading.value = runs ? below(simulation, reading.duration_ns / 4) : 0;
+	reading.value = runs ? below(simulation, reading.duration_ns / 100) * 25ULL : 0;
 	add_reading(simulation, METRIC_PROCESS_CPU, reading);
 	reading.value = (2000 + mix(reading.labels, 3) % 60000 * runs) << 12;
 	reading.value += runs ? (uint64_t)below(simulation, 1000) << 12 : 0;
@@ -216,18 +216,18 @@ static void add_process(struct simulation *simulation, struct profile_reading re
 }
 
 static void add_program(struct simulation *simulation, const struct program *program,
-			size_t instance, struct profile_reading slot)
+			size_t instance, struct profile_reading minute)
 {
 	int64_t life_ns = program->lifetime_ms * NS_PER_MS;
 	bool brief = program->lifetime_ms <= 10;
-	int64_t end_ns = slot.start_ns + (int64_t)slot.duration_ns;
-	for (int64_t at_ns = slot.start_ns; at_ns < end_ns;
+	int64_t end_ns = minute.start_ns + (int64_t)minute.duration_ns;
+	for (int64_t at_ns = minute.start_ns; at_ns < end_ns;
 	     at_ns = brief ? end_ns : at_ns + life_ns) {
 		for (unsigned process = 0; process < program->processes; process++) {
-			struct profile_reading reading = slot;
+			struct profile_reading reading = minute;
 			reading.labels = intern_labels(simulation, program, instance, at_ns,
 						       brief ? NO_PROCESS : process, NO_THREAD);
-			if (!brief && life_ns < (int64_t)slot.duration_ns) {
+			if (!brief && life_ns < (int64_t)minute.duration_ns) {
 				reading.start_ns = at_ns + below(simulation, life_ns / 10);
 				reading.duration_ns = life_ns - below(simulation, life_ns / 10);
 			}
@@ -236,17 +236,25 @@ static void add_program(struct simulation *simulation, const struct program *pro
 	}
 }
 
-static void add_readings(struct simulation *simulation, unsigned cpus)
+static void add_processes(struct simulation *simulation, struct profile_reading minute)
 {
-	struct profile *profile = simulation->profile;
-	struct profile_reading slot = { profile->start_ns, profile->covered_ns };
 	for (size_t instance = 1; instance <= simulation->programs; instance++)
 		add_program(simulation, &programs[(instance - 1) % ARRAY_SIZE(programs)], instance,
-			    slot);
+			    minute);
 	for (unsigned process = 0; process < sleepers.processes; process++) {
-		slot.labels = intern_labels(simulation, &sleepers, 1, 0, process, NO_THREAD);
-		add_process(simulation, slot, below(simulation, 10) == 0);
+		minute.labels = intern_labels(simulation, &sleepers, 1, 0, process, NO_THREAD);
+		add_process(simulation, minute, below(simulation, 4) == 0);
 	}
+}
+
+static void add_readings(struct simulation *simulation, unsigned cpus)
+{
+	const int64_t minute_ns = 60 * NS_PER_SECOND;
+	struct profile *profile = simulation->profile;
+	struct profile_reading slot = { profile->start_ns, profile->covered_ns };
+	if (profile->end_ns % minute_ns < (int64_t)profile->covered_ns)
+		add_processes(simulation,
+			      (struct profile_reading){ profile->end_ns - minute_ns, minute_ns });
 	for (unsigned cpu = 0; cpu < cpus; cpu++) {
 		AUTO_FREE char *number = xasprintf("%u", cpu);
 		struct profile_label label = { profile_intern_string(profile, LABEL_CPU),
