@@ -33,13 +33,25 @@ static __always_inline __u64 arch_translate(__u64 table, __u64 address)
 	return 0;
 }
 
-/* Tables and tasks lie in the direct map, so only the right guess translates them to themselves. */
+/* Whether the tables lead to what the current task has at the start of its stack, after `argc`. */
+static __always_inline bool finds_own_stack(__u64 table)
+{
+	struct task_struct *self = (void *)bpf_get_current_task();
+	__u64 address = BPF_CORE_READ(self, mm, start_stack) + sizeof(__u64), word = 0, found = 0;
+	bpf_probe_read_user(&word, sizeof(word), (void *)address);
+	bpf_probe_read_kernel(&found, sizeof(found), (void *)arch_translate(table, address));
+	return word && word == found;
+}
+
+/*
+ * A table lies in the direct map, so the right guess translates it to itself. A wrong one may too,
+ * by taking some small number for an entry that maps a whole gigabyte.
+ */
 __noinline int try_direct_map(__u64 table, __u32 guess)
 {
 	page_table_levels = 4 + guess % 2;
 	direct_map = (table / DIRECT_MAP_ALIGNMENT - guess / 2) * DIRECT_MAP_ALIGNMENT;
-	__u64 task = bpf_get_current_task();
-	if (arch_translate(table, table) == table && arch_translate(table, task) == task)
+	if (arch_translate(table, table) == table && finds_own_stack(table))
 		return 1;
 	page_table_levels = 0;
 	return 0;
