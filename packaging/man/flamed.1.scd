@@ -163,11 +163,12 @@ ranges. *-o* _FILE.svg_ draws a differential flame graph.
 
 ## flamed serve
 
-*flamed serve* [_INPUT_] [*--listen* _ADDRESS_] [*--socket* _PATH_] [_OPTION_...]
+*flamed serve* [_FILE_] [_INPUT_] [*--listen* _ADDRESS_] [*--socket* _PATH_] [_OPTION_...]
 
-Serves a web page over the daemon's history, an output directory or a file, and
-prints its link. The same server has /profile, /debug/pprof/profile, /metrics
-and /healthz. It needs no privilege beyond reading its input.
+Serves a web page over the daemon's history, or over _FILE_, a profile or an
+output directory, and prints its link. The same server has /profile,
+/debug/pprof/profile, /metrics and /healthz. It needs no privilege beyond
+reading its input.
 
 *--listen* _ADDRESS_
 	_HOST_:_PORT_, or a port on loopback. The default is 127.0.0.1:7460.
@@ -308,7 +309,7 @@ for each fault. It exits with 1 if nothing can be profiled.
 A repeated option means "or", and different options mean "and".
 
 *-p*, *--pid* _PID[,PID]_
-	These processes. While recording, their descendants too.
+	These processes and their descendants.
 
 *--comm* _GLOB_
 	Processes with this name.
@@ -336,8 +337,9 @@ A repeated option means "or", and different options mean "and".
 *-F*, *--frequency* _HZ_
 	Samples a second on each CPU. The default is 997.
 
-*--event* _cpu_
-	What to sample.
+*--event* _cpu|wall|page-faults_
+	What to sample: CPU time (the default), all of each thread's time, on a CPU
+	and off it, or page faults.
 
 *--cpus* _LIST_
 	As in 0-3,8. The default is all but isolated and nohz_full CPUs.
@@ -469,6 +471,9 @@ _/etc/flamed/flamed.conf_, _/etc/flamed/conf.d/_
 
 _/etc/flamed/push.conf_, _/var/lib/flamed-push/_
 	The settings and the cursor of *flamed push*.
+
+_/etc/flamed/serve.conf_
+	The settings of flamed-serve.service.
 
 _/var/lib/flamed/_
 	The history, and a flame graph of the last interval in latest.svg.

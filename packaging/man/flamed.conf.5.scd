@@ -13,15 +13,15 @@ _/etc/flamed/conf.d/\*.conf_
 # DESCRIPTION
 
 *flamed daemon* reads flamed.conf, then the files in conf.d in order of name,
-then its options. Later settings override earlier ones, and every file is
-optional.
+then its options. Every file is optional. A later line replaces an earlier one,
+but repeatable settings add up; an option replaces all lines with its key.
 
 A line is _key_ = _value_, or a comment after #. Quotes around a value, the
 letter case of keys and units, CRLF and a byte order mark make no difference.
 
 *systemctl reload flamed* applies changes. If a file is wrong, the message names
 its line and the daemon keeps its old settings. *flamed daemon --check-config*
-checks them beforehand.
+checks them beforehand. *output-dir* and *socket* change only at a restart.
 
 # SETTINGS
 
@@ -31,7 +31,8 @@ A _TIME_ is 500ms, 10s, 5m, 2h or 7d. A _SIZE_ is 500M, 1G or 1 GiB.
 	Samples a second on each CPU. The default is 99.
 
 *interval* = _TIME_
-	How often to save and export. The default is 60s.
+	How often to export, from 1s to 24h. The history is saved then, and at least
+	each minute. The default is 60s.
 
 *resolution* = _TIME_
 	The longest slot in the history, from 1s to 10s, the default.
