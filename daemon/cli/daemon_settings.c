@@ -12,6 +12,7 @@
 #include "cli/settings_file.h"
 #include "pipeline/pipeline.h"
 #include "service/access.h"
+#include "service/client.h"
 #include "service/protocol.h"
 
 /* A whole number, with or without its unit. */
@@ -119,12 +120,6 @@ static int set_exports(void *field, const char *value, struct error *error)
 	return 0;
 }
 
-static int set_path(void *field, const char *value, struct error *error)
-{
-	return *value ? option_text(field, value, error)
-		      : error_set(error, -EINVAL, "the path is empty");
-}
-
 static int set_group(void *field, const char *value, struct error *error)
 {
 	struct access access;
@@ -165,9 +160,9 @@ const struct option_spec setting_specs[] = {
 	  FIELD(interval_ns) },
 	{ "resolution", 0, "TIME", "the longest slot in the history, 1s to 10s (10s)",
 	  set_resolution, FIELD(resolution_ns) },
-	{ "output-dir", 0, "DIR", "for the history and exports (" DEFAULT_OUTPUT_DIR ")", set_path,
-	  FIELD(output_dir) },
-	{ "socket", 0, "PATH", "the control socket (/run/flamed/flamed.sock)", set_path,
+	{ "output-dir", 0, "DIR", "for the history and exports (" DEFAULT_OUTPUT_DIR ")",
+	  option_path, FIELD(output_dir) },
+	{ "socket", 0, "PATH", "the control socket (" DEFAULT_SOCKET ")", option_path,
 	  FIELD(socket) },
 	{ "socket-group", 0, "GROUP", "who may use it, besides root (" DEFAULT_SOCKET_GROUP ")",
 	  set_group, FIELD(socket_group) },

@@ -20,6 +20,12 @@ int option_text(void *field, const char *value, struct error *error)
 	return 0;
 }
 
+int option_path(void *field, const char *value, struct error *error)
+{
+	return *value ? option_text(field, value, error)
+		      : error_set(error, -EINVAL, "the path is empty");
+}
+
 int option_list(void *field, const char *value, struct error *error)
 {
 	vector_push((struct word_list *)field, value);

@@ -50,3 +50,5 @@ int option_text(void *field, const char *value, struct error *error);
 int option_list(void *field, const char *value, struct error *error);
 int option_count(void *field, const char *value, struct error *error);
 int option_duration(void *field, const char *value, struct error *error);
+/* As option_text(), but refuses an empty one. */
+int option_path(void *field, const char *value, struct error *error);

@@ -65,11 +65,6 @@ void output_options_release(struct output_options *options)
 	word_list_release(&options->paths);
 }
 
-bool output_is_requested(const struct output_options *options)
-{
-	return options->paths.count || options->format;
-}
-
 void outputs_free(struct outputs *outputs)
 {
 	if (!outputs)

@@ -22,9 +22,6 @@ void output_options_release(struct output_options *options);
 /* For an option_group whose target is a struct output_options. */
 extern const struct option_spec output_option_specs[];
 
-/* Whether -o or --format was given. */
-bool output_is_requested(const struct output_options *options);
-
 struct outputs;
 
 /*

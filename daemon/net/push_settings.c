@@ -95,12 +95,6 @@ static int set_proxy(void *field, const char *value, struct error *error)
 	return r < 0 ? r : option_text(field, value, error);
 }
 
-static int set_path(void *field, const char *value, struct error *error)
-{
-	return *value ? option_text(field, value, error)
-		      : error_set(error, -EINVAL, "the path is empty");
-}
-
 static int check_name(const char *name, struct error *error)
 {
 	AUTO_FREE char *printable = xstrdup(name);
@@ -229,9 +223,9 @@ const struct option_spec push_destination_specs[] = {
 	  FIELD(destination) },
 	{ "otlp", 0, "URL", "send OpenTelemetry profiles here, over HTTP", set_otlp,
 	  FIELD(destination) },
-	{ "from", 0, "DIR", "the daemon's output directory (" DEFAULT_OUTPUT_DIR ")", set_path,
+	{ "from", 0, "DIR", "the daemon's output directory (" DEFAULT_OUTPUT_DIR ")", option_path,
 	  FIELD(from) },
-	{ "state-dir", 0, "DIR", "for the cursor and the counters", set_path, FIELD(state_dir) },
+	{ "state-dir", 0, "DIR", "for the cursor and the counters", option_path, FIELD(state_dir) },
 	{ "max-age", 0, "TIME", "count anything older as too old, and skip it (55m)",
 	  option_duration, FIELD(limits.age_ns) },
 	{ "timeout", 0, "TIME", "for each request (30s)", option_duration, FIELD(timeout_ns) },
@@ -240,18 +234,19 @@ const struct option_spec push_destination_specs[] = {
 
 const struct option_spec push_access_specs[] = {
 	{ "tenant", 0, "NAME", "for the X-Scope-OrgID header", set_name, FIELD(tenant) },
-	{ "token-file", 0, "FILE", "holds a bearer token", set_path, FIELD(token_file) },
-	{ "basic-auth-file", 0, "FILE", "holds USER:PASSWORD", set_path, FIELD(basic_auth_file) },
-	{ "headers-file", 0, "FILE", "holds more headers, as lines of NAME: VALUE", set_path,
+	{ "token-file", 0, "FILE", "holds a bearer token", option_path, FIELD(token_file) },
+	{ "basic-auth-file", 0, "FILE", "holds USER:PASSWORD", option_path,
+	  FIELD(basic_auth_file) },
+	{ "headers-file", 0, "FILE", "holds more headers, as lines of NAME: VALUE", option_path,
 	  FIELD(headers_file) },
-	{ "ca-file", 0, "FILE", "trust these certificates, not the system's", set_path,
+	{ "ca-file", 0, "FILE", "trust these certificates, not the system's", option_path,
 	  FIELD(ca_file) },
-	{ "cert-file", 0, "FILE", "a client certificate, as PEM", set_path, FIELD(cert_file) },
-	{ "key-file", 0, "FILE", "its key, unless that is in the same file", set_path,
+	{ "cert-file", 0, "FILE", "a client certificate, as PEM", option_path, FIELD(cert_file) },
+	{ "key-file", 0, "FILE", "its key, unless that is in the same file", option_path,
 	  FIELD(key_file) },
 	{ "proxy", 0, "URL", "go through this proxy ($https_proxy, $http_proxy)", set_proxy,
 	  FIELD(proxy) },
-	{ "proxy-auth-file", 0, "FILE", "holds USER:PASSWORD for the proxy", set_path,
+	{ "proxy-auth-file", 0, "FILE", "holds USER:PASSWORD for the proxy", option_path,
 	  FIELD(proxy_auth_file) },
 	{},
 };

@@ -36,7 +36,7 @@ int body_write(const struct profile *profile, enum body_format format, FILE *out
 		->write(profile, &(struct spelling){}, &(struct flamegraph_options){}, out);
 }
 
-const char *failure_name(int code)
+static const char *failure_name(int code)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(failures); i++)
 		if (failures[i].code == code)

@@ -39,8 +39,7 @@ int request_parse(const char *line, size_t size, int64_t now_ns, struct request 
 /* The line, with its end, or NULL if a pattern is not UTF-8. The caller frees it. */
 char *request_format(const struct request *request);
 
-/* Errors travel by name. */
-const char *failure_name(int code);
+/* Errors travel by name: this gives the code of one. */
 int failure_code(const char *name);
 
 /* The start of every reply. */

@@ -59,8 +59,9 @@ static const char *time_title(const char *value_type)
 	return text_equal(value_type, "cpu") ? "CPU" : value_type;
 }
 
-void summary_describe_total(const struct profile *profile, const struct measure *measure,
-			    struct buffer *text)
+/* Appends "12,345 samples, 12.4 s of CPU". */
+static void describe_total(const struct profile *profile, const struct measure *measure,
+			   struct buffer *text)
 {
 	double total = (double)profile_total(profile, measure->value);
 	double samples = round(total * measure->samples);
@@ -136,7 +137,7 @@ static void describe_off_cpu(const struct profile *profile, const struct measure
 void summary_describe(const struct profile *profile, const struct measure *measure,
 		      const char *separator, struct buffer *text)
 {
-	summary_describe_total(profile, measure, text);
+	describe_total(profile, measure, text);
 	describe_off_cpu(profile, measure, text);
 	if (profile->start_ns && profile->end_ns > profile->start_ns)
 		describe_range(profile, separator, text);

@@ -15,10 +15,6 @@ struct summary summary_of(const struct profile *profile, const struct measure *m
 /* The one value that the profile's samples have for a label; "" if they have none, or several. */
 const char *summary_only_label(const struct profile *profile, const char *key);
 
-/* Appends "12,345 samples, 12.4 s of CPU". */
-void summary_describe_total(const struct profile *profile, const struct measure *measure,
-			    struct buffer *text);
-
 /* Appends the total, the time range, how much of it was covered, and the losses. */
 void summary_describe(const struct profile *profile, const struct measure *measure,
 		      const char *separator, struct buffer *text);
