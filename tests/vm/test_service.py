@@ -209,7 +209,8 @@ def test_removing_keeps_the_history_and_purging_leaves_nothing(installed):
     installed.run("pgrep --uid flamed,flamed-push,flamed-serve", status=1)
     assert installed.output("ls /var/lib/flamed/history")
 
-    installed.run("dpkg --purge flamed")
+    # The tokens are the operator's own files, which dpkg leaves.
+    installed.run("rm -f /etc/flamed/*.token; dpkg --purge flamed")
     assert not installed.output(
         "find /etc /usr/bin /usr/lib/sys* /usr/share /var/lib -name '*flamed*'"
     )
