@@ -13,6 +13,8 @@ from dataclasses import dataclass
 
 OUTCOMES = ["passed", "failed", "skipped"]
 MAKE = ["make", "--silent", f"--jobs={len(os.sched_getaffinity(0))}", "WERROR=1"]
+# The system tests spend much of their time waiting, and none needs a CPU to itself.
+MAKE += ["WORKERS=3"]
 
 
 def count_check(output: str) -> Counter[str]:
@@ -105,7 +107,6 @@ def run_stages(chosen: list[Stage]) -> Counter[str]:
     print("== build", flush=True)
     if subprocess.call([*MAKE, "all", "man"]):
         return Counter(failed=1)
-    # The guests assert no rates, so they share the machine. The system tests have it alone.
     with ThreadPoolExecutor() as pool:
         counts: Counter[str] = sum(pool.map(lane, [[VM], [UNIT, FUZZ, LINT]]), Counter())
     counts += lane([SYSTEM], live=True)

@@ -18,6 +18,11 @@ PATIENCE = 120.0
 Word = str | int | float | Path
 Result = TypeVar("Result")
 
+# A shell's `&` and nohup leave these ignored, which programs would inherit. A handler they do not.
+for _number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(_number) == signal.SIG_IGN:
+        signal.signal(_number, lambda *_: None)
+
 
 def wait_until(
     condition: Callable[[], Result | None], what: str, timeout: float = PATIENCE
