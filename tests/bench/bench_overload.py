@@ -6,6 +6,7 @@ Each load runs in a cgroup with limits. docs/budget.md has the method. Needs roo
 import argparse
 import contextlib
 import os
+import re
 import sys
 import tempfile
 import time
@@ -97,7 +98,7 @@ def run_trial(trial: Trial, options: argparse.Namespace, home: Path) -> tuple[li
         daemon.snapshot("-d", "0.1s")
         samples = daemon.status()["samples"]
         taken = daemon.stop()
-        said = "overloaded" in daemon.process.stderr
+        said = re.findall(r"overloaded \((\w+)\)", daemon.process.stderr)
         kept = stored(daemon.directory)
         ticks, accounted = kept.of("load").total, kept.total == taken
         due = trial.hz * bounds.cpu_seconds()
@@ -109,14 +110,14 @@ def run_trial(trial: Trial, options: argparse.Namespace, home: Path) -> tuple[li
         "CPU": cost <= trial.max_cpu_percent / 100 * (seconds + CREDIT_SECONDS),
         "memory": memory <= MAX_MEMORY,
         "totals": accounted and total - TOTALS_TOLERANCE <= 1 <= most + TOTALS_TOLERANCE,
-        "message": said or not samples["estimated"],
+        "message": bool(said) or not samples["estimated"],
     }
     row = [
         f"{trial.hz:,}",
         f"{taken:,}",
         f"{100 * cost / seconds:.1f} of {percent:g} %",
         f"{memory / (1 << 20):.0f} of {MAX_MEMORY >> 20} MiB",
-        ", ".join(sorted(causes)) or "-",
+        ", ".join(sorted({*causes, *said})) or "-",
         f"{100 * (1 - (samples['estimated'] + samples['lost']) / taken):.1f} %",
         f"{100 * samples['lost'] / taken:.1f} %",
         f"{100 * total:.1f} %",

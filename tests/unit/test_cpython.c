@@ -46,14 +46,18 @@ START_TEST(text_of_every_width_becomes_utf8)
 {
 	AUTO(cpython_codes) codes = { .generation_cap = 1 << 20 };
 	const uint16_t narrow[] = { 0x8a08, 0xdcc3, 0xdca9, 0xd800 };
-	const uint32_t wide[] = { 0x1f525, 0x110000, 0 };
+	const uint32_t wide[] = { 0x1f525, 0x110000 };
 	add_code(&codes, 1, "caf\xe9");
 	add_piece(&codes, (struct code_piece){ 2, narrow, { sizeof(narrow), 2 } });
 	add_piece(&codes, (struct code_piece){ 3, wide, { sizeof(wide), 4, .cut = true } });
 
 	ck_assert_str_eq(cpython_codes_find(&codes, 1)->name, "café");
 	ck_assert_str_eq(cpython_codes_find(&codes, 2)->name, "計é?");
-	ck_assert_str_eq(cpython_codes_find(&codes, 3)->name, "🔥?\?...");
+	ck_assert_str_eq(cpython_codes_find(&codes, 3)->name, "🔥?...");
+
+	/* Its length reaches past its end. */
+	add_piece(&codes, (struct code_piece){ 4, "name\0heap", { 9, 1 } });
+	ck_assert_str_eq(cpython_codes_find(&codes, 4)->name, CPYTHON_UNKNOWN_NAME);
 }
 END_TEST
 
