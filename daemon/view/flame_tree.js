@@ -69,8 +69,10 @@ export class Tree {
 
   /** @param {number} node */
   children(node) {
-    const first = this.firstChild[node];
-    return Array.from({ length: this.firstChild[node + 1] - first }, (_, i) => first + i);
+    const nodes = [];
+    const end = this.firstChild[node + 1];
+    for (let child = this.firstChild[node]; child < end; child++) nodes.push(child);
+    return nodes;
   }
 
   /**

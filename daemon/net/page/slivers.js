@@ -10,30 +10,45 @@ import { Frames, MARGIN, ROW_HEIGHT, svgElement } from "../../view/flame_frames.
 const LABELLED_WIDTH = 26;
 const ROUNDED_WIDTH = 5;
 /** How many narrow matches Enter can step through. */
-const RAISED_MATCHES = 200;
+const RAISED_MATCHES = 100;
 
 /**
+ * In tenths of a pixel, as whole numbers turn into text several times faster than fractions.
  * @param {number} x
  * @param {number} y
  * @param {number} width
  */
 function outline(x, y, width) {
-  const round = (/** @type {number} */ number) => Math.round(number * 100) / 100;
-  const height = ROW_HEIGHT - 1;
-  if (width < ROUNDED_WIDTH) {
-    return `M${round(x)} ${y}h${round(width)}v${height}h${-round(width)}z`;
-  }
-  const [across, down] = [round(width - 4.6), height - 4.6];
-  const top = `M${round(x + 2.3)} ${y + 0.3}h${across}q2 0 2 2v${down}`;
-  return `${top}q0 2-2 2h${-across}q-2 0-2-2v${-down}q0-2 2-2z`;
+  const left = Math.round(10 * x);
+  const wide = Math.round(10 * (x + width)) - left || 1;
+  const high = 10 * (ROW_HEIGHT - 1);
+  if (width < ROUNDED_WIDTH) return `M${left} ${10 * y}h${wide}v${high}h${-wide}z`;
+  const [across, down] = [wide - 46, high - 46];
+  const top = `M${left + 23} ${10 * y + 3}h${across}q20 0 20 20v${down}`;
+  return `${top}q0 20-20 20h${-across}q-20 0-20-20v${-down}q0-20 20-20z`;
+}
+
+/**
+ * The widest boxes, in no order. Sorting their widths alone is far faster than sorting them.
+ * @param {Box[][]} rows
+ * @param {number} count
+ */
+function widest(rows, count) {
+  const boxes = /** @type {Box[]} */ ([]).concat(...rows);
+  if (boxes.length <= count) return boxes;
+  const widths = new Float64Array(boxes.length);
+  for (let i = 0; i < boxes.length; i++) widths[i] = boxes[i].width;
+  const least = widths.sort()[boxes.length - count];
+  const wider = boxes.filter((box) => box.width > least);
+  return wider.concat(boxes.filter((box) => box.width === least)).slice(0, count);
 }
 
 export class SliveredFrames extends Frames {
   /** @param {import("../../view/flame_tree.js").Tree} tree */
   constructor(tree) {
     super(tree);
-    this.paths = svgElement("g", { class: "slivers" });
-    this.matchPaths = svgElement("g", { class: "slivers matched" });
+    this.paths = svgElement("g", { class: "slivers", transform: "scale(0.1)" });
+    this.matchPaths = svgElement("g", { class: "slivers matched", transform: "scale(0.1)" });
     this.element.prepend(this.paths, this.matchPaths);
     /** @type {Box[][]} By depth, from left to right. */
     this.rows = [];
@@ -148,8 +163,7 @@ export class SliveredFrames extends Frames {
     const found = matches ? this.rows.map((row) => row.filter((box) => this.isMatch(box))) : [];
     this.paths.classList.toggle("dimmed", matches !== null);
     this.drawRows(this.matchPaths, found, () => "");
-    const widest = found.flat().sort((a, b) => b.width - a.width);
-    for (const box of widest.slice(0, RAISED_MATCHES)) this.raise(box);
+    for (const box of widest(found, RAISED_MATCHES)) this.raise(box);
   }
 
   /** @param {MouseEvent} event */
