@@ -166,9 +166,11 @@ int push_secrets_read(const struct push_settings *settings, struct push_secrets 
 
 void push_secrets_hide(const struct push_secrets *secrets, char *text)
 {
+	/* One secret may be a part of another, which must still be found. */
+	AUTO_FREE char *original = xstrdup(text);
 	vector_for_each (secret, &secrets->hidden) {
 		size_t length = strlen(*secret);
-		for (char *found = text; (found = strstr(found, *secret)); found += length)
-			memset(found, '*', length);
+		for (char *found = original; (found = strstr(found, *secret)); found += length)
+			memset(text + (found - original), '*', length);
 	}
 }

@@ -50,6 +50,7 @@ def basic(pair: str) -> str:
             for pair in (f"7:{SECRET}", f"77:{SECRET}", f"zoë:a b:{SECRET}")
         ),
         ("--headers-file", f"# key\nA: b\n\nX-Key : {SECRET}\n", "utf-8", "X-Key", SECRET),
+        ("--headers-file", f"X-Version: {SECRET[-1]}\nX-Key: {SECRET}\n", "utf-8", "X-Key", SECRET),
     ],
 )
 def test_a_secret_reaches_the_server_and_nothing_else(
