@@ -7,7 +7,11 @@ _flamed_value() {
 	case $option:$value in
 	--format:*) words=${text//,/} words=${words/ or / } ;;
 	*:[[:lower:]]*\|*) words=${value//|/ } ;;
-	--group-by:*) words='comm pid thread exe script cgroup unit container pod namespace host' ;;
+	--event:*) words='cpu wall page-faults' ;;
+	--group-by:*)
+		words='process binary comm pid thread state exe script'
+		words+=' cgroup unit container pod namespace host'
+		;;
 	--comm:*) words=$(ps -eo comm= 2>/dev/null) ;;
 	--unit:*)
 		words=$(systemctl list-units --plain --no-legend --type=service,scope 2>/dev/null |

@@ -30,7 +30,8 @@ for line in ${(f)"$($program $command --help 2>/dev/null)"}; do
   case $option:$value in
     --format:*) action="(${${text//,/}/ or / })" ;;
     *:[[:lower:]]*\|*) action="(${value//\|/ })" ;;
-    --group-by:*) action='(comm pid thread exe script cgroup unit container pod namespace host)' ;;
+    --event:*) action='(cpu wall page-faults)' ;;
+    --group-by:*) action='(process binary comm pid thread state exe script cgroup unit container pod namespace host)' ;;
     --comm:*) action='_process_names -a -t' ;;
     --unit:*) action='{compadd -- ${${(f)"$(systemctl list-units --plain --no-legend --type=service,scope 2>/dev/null)"}%% *}}' ;;
     *:PID*) action='_sequence _pids' ;;

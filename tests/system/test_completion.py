@@ -76,6 +76,8 @@ def test_every_option_of_every_command(shell):
         ("flamed record --format sp", {"speedscope"}),
         ("flamed report --sort ", {"self", "total"}),
         ("flamed report --group-by u", {"unit"}),
+        ("flamed report --group-by p", {"process", "pid", "pod"}),
+        ("flamed record --event ", {"cpu", "wall", "page-faults"}),
         ("flamed report saved.", {"saved.pb.gz"}),
         ("flamed record -o saved.", {"saved.pb.gz"}),
         ("flamed daemon --output-dir sav", {"saved-folder"}),
