@@ -228,6 +228,7 @@ static int run(int argc, char **argv)
 	AUTO(record) record = { .sampling.hz = RECORD_HZ };
 	const struct option_group groups[] = {
 		{ "Ending", specs, &record },
+		{ "What to record", recorder_content_specs, &record.sampling },
 		{ "Sampling", recorder_option_specs, &record.sampling },
 		{ "SELECT", select_option_specs, &record.sampling.selection },
 		{ "OUTPUT", output_option_specs, &record.output },

@@ -51,14 +51,8 @@ static int set_event(void *field, const char *value, struct error *error)
 #define FIELD(name) offsetof(struct recorder_options, name)
 const struct option_spec recorder_option_specs[] = {
 	{ "frequency", 'F', "HZ", "samples a second on each CPU (997)", set_rate, FIELD(hz) },
-	{ "event", 0, "EVENT", "cpu, wall (waiting time too) or page-faults (cpu)", set_event,
-	  FIELD(event) },
-	{ "span-of", 0, "[LIB:]FUNCTION", "count and time its calls (repeatable)", option_span_of,
-	  FIELD(spans) },
 	{ "cpus", 0, "LIST", "CPUs to sample, as in 0-3,8 (all but isolated ones)", set_cpus,
 	  FIELD(cpus) },
-	{ "sample-times", 0, NULL, "keep each sample's time, for ranges and the timeline",
-	  option_flag, FIELD(sample_times) },
 	{ "no-inline", 0, NULL, "skip DWARF: no inlined frames or native lines", option_flag,
 	  FIELD(no_inline) },
 	{ "interpreter-frames", 0, NULL, "keep CPython's own frames between Python's", option_flag,
@@ -67,6 +61,16 @@ const struct option_spec recorder_option_specs[] = {
 	  FIELD(debug_dirs) },
 	{ "allow-unsafe-kernel", 0, NULL, "sample a kernel that this is known to lock up",
 	  option_flag, FIELD(allow_unsafe_kernel) },
+	{},
+};
+
+const struct option_spec recorder_content_specs[] = {
+	{ "event", 0, "EVENT", "cpu, wall (waiting time too) or page-faults (cpu)", set_event,
+	  FIELD(event) },
+	{ "span-of", 0, "[LIB:]FUNCTION", "count and time its calls (repeatable)", option_span_of,
+	  FIELD(spans) },
+	{ "sample-times", 0, NULL, "keep each sample's time, for ranges and the timeline",
+	  option_flag, FIELD(sample_times) },
 	{},
 };
 

@@ -23,6 +23,8 @@ const char *event_name(enum sampled_event event);
 
 /* For an option_group whose target is a struct recorder_options. SELECT is a group of its own. */
 extern const struct option_spec recorder_option_specs[];
+/* Likewise, for a command that keeps the profile: what it holds. */
+extern const struct option_spec recorder_content_specs[];
 
 /* Zeroed, it has not started. */
 struct recorder {

@@ -52,6 +52,7 @@ static int run(int argc, char **argv)
 {
 	AUTO(recorder_options) options = { .hz = RECORD_HZ };
 	const struct option_group groups[] = {
+		{ "What to record", recorder_content_specs, &options },
 		{ "Sampling", recorder_option_specs, &options },
 		{ "COMMAND", span_command_specs, &options.spans },
 		{ "SELECT", select_option_specs, &options.selection },

@@ -29,7 +29,7 @@ or @ and a Unix time. Times are local.
 
 ## flamed record
 
-*flamed record* [_SELECT_] [_SAMPLING_] [*-d* _TIME_] [_OUTPUT_] [*--* _PROGRAM_...]
+*flamed record* [_SELECT_] [_SAMPLING_] [_OPTION_...] [_OUTPUT_] [*--* _PROGRAM_...]
 
 Profiles every process, those selected, or a program and its descendants, until
 the time is up, they exit, or a signal arrives. It needs root; given a program,
@@ -38,6 +38,19 @@ the program runs as the caller, who also owns the outputs.
 
 *-d*, *--duration* _TIME_
 	Stop after this long, and end the program.
+
+*--event* _cpu|wall|page-faults_
+	What to sample: CPU time (the default), all of each thread's time, on a CPU
+	and off it, or page faults.
+
+*--span-of* _[LIB:]FUNCTION_
+	Count and time the calls of a native function, named as the flame graph shows
+	it. _LIB_ is the name or the path of the file that holds it. Repeatable. A
+	function that cannot be followed safely is refused. Signposts need no option.
+
+*--sample-times*
+	Keep each sample's time in pprof files, for _RANGE_ and the timeline of
+	*flamed serve*. Memory and the file then grow with every sample.
 
 ## flamed daemon
 
@@ -337,21 +350,8 @@ A repeated option means "or", and different options mean "and".
 *-F*, *--frequency* _HZ_
 	Samples a second on each CPU. The default is 997.
 
-*--event* _cpu|wall|page-faults_
-	What to sample: CPU time (the default), all of each thread's time, on a CPU
-	and off it, or page faults.
-
 *--cpus* _LIST_
 	As in 0-3,8. The default is all but isolated and nohz_full CPUs.
-
-*--span-of* _[LIB:]FUNCTION_
-	Count and time the calls of a native function, named as the flame graph shows
-	it. _LIB_ is the name or the path of the file that holds it. Repeatable. A
-	function that cannot be followed safely is refused. Signposts need no option.
-
-*--sample-times*
-	Keep each sample's time in pprof files, for _RANGE_ and the timeline of
-	*flamed serve*. Memory and the file then grow with every sample.
 
 *--no-inline*
 	Do not read DWARF: no inlined frames, and no lines for native code.

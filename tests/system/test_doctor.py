@@ -104,3 +104,8 @@ def test_node_needs_its_flag(examine):
 def test_python(examine):
     output = examine("/usr/bin/python3", WORKLOADS / "guest_load.py", 60, warm_up=0.1)
     assert findings(output, "ok", "python"), output
+
+
+@pytest.mark.parametrize("option", ["--event=wall", "--span-of=main", "--sample-times"])
+def test_the_options_for_what_a_profile_holds_are_refused(flamed, option):
+    assert "unknown option" in run(flamed, "doctor", option, status=2).stderr
