@@ -29,7 +29,10 @@ static __always_inline __u64 arch_call_stack(const probe_registers *regs)
 /* Its upper bits may still hold a signature. */
 static __always_inline __u64 arch_call_return(const probe_registers *regs)
 {
-	return (__u32)regs->regs[30];
+	__u64 address = regs->regs[30];
+	/* Or the compiler loads this and the pc by one instruction, which the verifier refuses. */
+	OPAQUE(address);
+	return (__u32)address;
 }
 
 static __always_inline __u64 arch_goroutine(const probe_registers *regs)
