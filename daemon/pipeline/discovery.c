@@ -87,7 +87,7 @@ static void on_file(int result, const struct code_file *file, void *context)
 	if (file) {
 		uint64_t key = mapped_inode(file->major, file->minor, file->inode);
 		if (discovery->recent.count < MAX_RECENT && !keyed_find(&discovery->recent, key))
-			keyed_add(&discovery->recent, key, sizeof(key));
+			keyed_add(&discovery->recent, key, sizeof(struct mapping_news));
 		probed_files_see(discovery->files, file, listing->pid);
 		return;
 	}
@@ -145,9 +145,11 @@ static bool probes_each_process(const struct discovery *discovery)
 static void take_news(const struct mapping_news *news, void *context)
 {
 	struct discovery *discovery = context;
-	if (probes_each_process(discovery) ||
-	    (news->file && !keyed_find(&discovery->recent, news->file)))
+	struct mapping_news *put_off = keyed_find(&discovery->recent, news->file);
+	if (probes_each_process(discovery) || (news->file && !put_off))
 		consider(discovery, news->pid, news->parent);
+	else if (put_off)
+		*put_off = *news;
 }
 
 static int on_news(sd_event_source *source, int fd, uint32_t events, void *context)
@@ -219,7 +221,11 @@ bool discovery_is_busy(const struct discovery *discovery)
 void discovery_sweep(struct discovery *discovery)
 {
 	/* A number may since have gone to another file, or the file have been written over. */
+	bool scan = !discovery_is_busy(discovery) && TAKE_LEAVING(discovery->missed_news, false);
+	vector_for_each (each, &discovery->recent)
+		consider(discovery, ((const struct mapping_news *)*each)->pid, 0);
 	keyed_table_release(&discovery->recent);
-	if (!discovery_is_busy(discovery) && TAKE_LEAVING(discovery->missed_news, false))
+	if (scan)
 		discovery_scan(discovery, 0);
+	list_waiting(discovery);
 }

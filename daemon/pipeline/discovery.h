@@ -14,7 +14,8 @@ struct discovery {
 	struct id_vector waiting; /* pids, of which the first `taken` have been asked about */
 	size_t taken;
 	struct hash_table waiting_index;
-	struct keyed_table recent; /* by mapped_inode(): files that need no listing for now */
+	struct keyed_table
+		recent; /* by mapped_inode(): files just listed, and the news put off since */
 	LIST_HEAD(, listing) listings;
 	unsigned listing_count;
 };

@@ -101,7 +101,6 @@ void probes_sweep(struct probes *probes)
 		return;
 	uint64_t now_ns = clock_monotonic_ns(), unseen_ns = 0;
 	span_intake_sweep(&probes->intake);
-	discovery_sweep(&probes->discovery);
 	if (probes->intake.units && !discovery_is_busy(&probes->discovery) &&
 	    now_ns - probes->scanned_ns > RESCAN_NS) {
 		/* Counted from the last scan, which has ended, however long we were stopped since.
@@ -110,6 +109,7 @@ void probes_sweep(struct probes *probes)
 		probes->scanned_ns = now_ns;
 		discovery_scan(&probes->discovery, 0);
 	}
+	discovery_sweep(&probes->discovery);
 	probed_files_sweep(&probes->files, unseen_ns);
 }
 
