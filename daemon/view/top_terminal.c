@@ -5,6 +5,7 @@
 #include <langinfo.h>
 #include <locale.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -130,6 +131,13 @@ bool terminal_has_unicode(void)
 
 void terminal_begin(void)
 {
+	/* ncurses loses a change of size that comes while it handles the one before. */
+	struct winsize size;
+	if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col &&
+	    is_term_resized(size.ws_row, size.ws_col)) {
+		resizeterm(size.ws_row, size.ws_col);
+		clearok(curscr, true);
+	}
 	erase();
 }
 
