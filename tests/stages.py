@@ -13,7 +13,7 @@ from dataclasses import dataclass
 
 OUTCOMES = ["passed", "failed", "skipped"]
 MAKE = ["make", "--silent", f"--jobs={len(os.sched_getaffinity(0))}", "WERROR=1"]
-# The system tests spend much of their time waiting, and none needs a CPU to itself.
+# The system tests spend much of their time waiting.
 MAKE += ["WORKERS=3"]
 
 

@@ -1,6 +1,7 @@
 """Fixtures for the system tests. What they hand out is defined in tests/harness."""
 
 import contextlib
+import fcntl
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -24,6 +25,20 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
         need_root()
     for marker in item.iter_markers("needs"):
         need_tools(*marker.args)
+
+
+@pytest.fixture(autouse=True)
+def _take_turns(request: pytest.FixtureRequest) -> Iterator[None]:
+    """A test marked `alone` waits for the other workers, and holds the gate so none overtakes."""
+    directory = request.getfixturevalue("tmp_path_factory").getbasetemp()
+    shared = directory.parent if hasattr(request.config, "workerinput") else directory
+    with (shared / "gate").open("a") as gate, (shared / "turn").open("a") as turn:
+        fcntl.flock(gate, fcntl.LOCK_EX)
+        alone = request.node.get_closest_marker("alone")
+        fcntl.flock(turn, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+        fcntl.flock(gate, fcntl.LOCK_UN)
+        yield
+        fcntl.flock(turn, fcntl.LOCK_UN)
 
 
 @contextlib.contextmanager

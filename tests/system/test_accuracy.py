@@ -12,6 +12,7 @@ from harness.stacks import LOST, TRUNCATED
 DEFAULT_RATE = 997
 
 
+@pytest.mark.alone
 def test_shares_under_a_libc_callback(record, build):
     recording = record(build("shares.c"), 4)
     stacks = recording.stacks.without("_[i]")

@@ -16,6 +16,7 @@ def own_figures(recording):
     return {name: float(value) for name, value in map(str.split, recording.stdout.splitlines())}
 
 
+@pytest.mark.alone
 def test_sleeping_and_computing_get_their_shares(record, build):
     recording = record(build("waiter.c"), 3, "mixed", options=WALL)
     spent = own_figures(recording)
@@ -69,6 +70,7 @@ def test_a_hung_python_shows_its_python_frames(namespace, recorder):
     stacks.expect("*;_start;...;<module> (<string>);hang (<string>);...;*_[k]")
 
 
+@pytest.mark.alone
 def test_a_flood_is_shed_and_counted_but_its_time_is_kept(record, build):
     recording = record(build("waiter.c"), 2, "flood", options=WALL)
     assert recording.counters["shed"] > 0

@@ -79,4 +79,4 @@ def test_units_containers_and_pods(flamed, cgroups, namespace, recorder, build, 
     for number, labels in enumerate(cases.values()):
         for key, value in labels.items():
             assert labels_of(flamed, profile, f"case{number}", key) == {value}
-    assert labels_of(flamed, profile, "snake", "script") - {""} == {"job.py"}
+    assert labels_of(flamed, profile, "snake", "script") - {"(none)"} == {"job.py"}
