@@ -48,11 +48,13 @@ class Stage:
     target: str
     count: Callable[[str], Counter[str]]
     needs_root: bool = False
+    niceness: int = 0
 
 
-LINT = Stage("lint", "lint", count_closing_line)
-UNIT = Stage("unit", "test-unit", count_check)
-FUZZ = Stage("fuzz", "test-fuzz", count_fuzzers)
+# These three give way to the guests, which lose ticks while they wait for a CPU.
+LINT = Stage("lint", "lint", count_closing_line, niceness=10)
+UNIT = Stage("unit", "test-unit", count_check, niceness=10)
+FUZZ = Stage("fuzz", "test-fuzz", count_fuzzers, niceness=10)
 VM = Stage("vm", "test-vm", count_closing_line, needs_root=True)
 SYSTEM = Stage("system", "test-system", count_closing_line, needs_root=True)
 STAGES = [LINT, UNIT, FUZZ, VM, SYSTEM]
@@ -77,7 +79,7 @@ def run_stage(stage: Stage, sudo: list[str], live: bool) -> Counter[str]:
     start = time.monotonic()
     print(f"== {stage.name}: started", flush=True)
     command = [*MAKE, "--keep-going", *([] if live else ["--output-sync"]), stage.target]
-    command = [*sudo, *command] if stage.needs_root else command
+    command = [*sudo, *command] if stage.needs_root else ["nice", f"-{stage.niceness}", *command]
     output = ""
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"

@@ -18,7 +18,7 @@ def test_a_step_of_the_clock_is_reported_and_expires_nothing(guest):
     guest.run(
         "systemd-run --unit stepped --service-type notify -p StandardError=file:/run/stepped.log "
         "/opt/flamed daemon --socket /run/stepped.sock --output-dir /run/stepped --interval 1s "
-        "--comm spin --exports none"
+        "--comm spin --exports none --max-cpu 1000%"
     )
     guest.run("/opt/spin 0.5")
     before = samples()

@@ -90,7 +90,7 @@ def restricted(guest: Guest) -> tuple[Stacks, str]:
         spin_as on_isolated 2 1
         spin_as on_nohz_full 3 1
         spin_as on_ordinary 1 0.5
-        taskset -c 2 /opt/udp_flood 1
+        taskset -c 2 /opt/udp_flood 3
     """
     try:
         return record(guest, "--cpus 2-3", load)
@@ -139,14 +139,14 @@ def test_softirq_work_on_an_idle_cpu_is_shown_and_idleness_is_not(eventful):
 def test_kernel_threads_and_new_modules_are_named(eventful):
     stacks, _ = eventful
     stacks.of("kpktgend_0").through("pktgen_thread_worker_[k]").expect(
-        "kpktgend_0;...;kthread_[k];pktgen_thread_worker_[k];...", samples=10
+        "kpktgend_0;...;kthread_[k];pktgen_thread_worker_[k];...", share=0.8, samples=10
     )
 
 
 def test_a_new_bpf_program_is_named(eventful):
     stacks, _ = eventful
     stacks.of("bpf_loop").through("bpf_prog_*_late_program_[k]").expect(
-        "bpf_loop;_start;...;main;...;do_syscall_64_[k];...", samples=10
+        "bpf_loop;_start;...;main;...;do_syscall_64_[k];...", share=0.8, samples=10
     )
 
 

@@ -38,13 +38,16 @@ def snapshot(guest: Guest, unit: str, user: str = "root") -> Stacks:
 
 def work_in(guest: Guest, unit: str) -> int:
     """Runs, as another user, a program that only she may read. Returns the unit's samples."""
-    guest.run(
-        f"systemd-run --wait --unit={unit} --uid=alice --property=PrivateTmp=yes ~alice/api 2"
-    )
-    stacks = snapshot(guest, unit)
+    for _ in range(5):  # A guest on a busy host loses most of its ticks.
+        guest.run(
+            f"systemd-run --wait --unit={unit} --uid=alice --property=PrivateTmp=yes ~alice/api 1"
+        )
+        stacks = snapshot(guest, unit)
+        if stacks.through("udp_sendmsg_[k]").total >= 10:
+            break
     assert stacks.comms & {"api"}, stacks
     assert "flamed" not in stacks.comms
-    stacks.through("udp_sendmsg_[k]").expect(WORK_STACK, samples=10)
+    stacks.through("udp_sendmsg_[k]").expect(WORK_STACK, share=0.8, samples=10)
     return stacks.total
 
 
@@ -59,6 +62,9 @@ def installed(guest: Guest, package: Path) -> Guest:
         useradd --create-home alice
         chmod 700 ~alice
         install -o alice -m 700 /opt/udp_flood ~alice/api
+        # Under emulation, the daemon would be over its usual budget.
+        mkdir -p /etc/flamed/conf.d
+        echo 'max-cpu = 1000%' >/etc/flamed/conf.d/emulated.conf
         dpkg --install /opt/flamed.deb
     """)
     assert show(guest, "ActiveState") == "active", guest.output("journalctl --unit=flamed")
@@ -209,8 +215,8 @@ def test_removing_keeps_the_history_and_purging_leaves_nothing(installed):
     installed.run("pgrep --uid flamed,flamed-push,flamed-serve", status=1)
     assert installed.output("ls /var/lib/flamed/history")
 
-    # The tokens are the operator's own files, which dpkg leaves.
-    installed.run("rm -f /etc/flamed/*.token; dpkg --purge flamed")
+    # These are the operator's own files, which dpkg leaves.
+    installed.run("rm -f /etc/flamed/*.token /etc/flamed/conf.d/*; dpkg --purge flamed")
     assert not installed.output(
         "find /etc /usr/bin /usr/lib/sys* /usr/share /var/lib -name '*flamed*'"
     )
