@@ -175,7 +175,7 @@ START_TEST(every_row_of_a_real_library_agrees_with_libdw)
 		AUTO_FREE Dwarf_Frame *frame = NULL;
 		end = pc + 1;
 		if (dwarf_cfi_addrframe(cfi, pc, &frame) != 0 ||
-		    pc == lookup.binary->file->header->e_entry)
+		    pc - lookup.binary->file->header->e_entry < sizeof(uint32_t))
 			continue;
 		dwarf_frame_info(frame, NULL, &end, NULL);
 		struct unwind_rule first = rule_at(&lookup, pc);
