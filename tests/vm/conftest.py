@@ -1,6 +1,8 @@
 """One guest for each kernel, shared by all the tests: a boot takes longer than most of them."""
 
 import contextlib
+import fcntl
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,12 +20,23 @@ from vm.kernels import SERIES, Kernel, Unavailable, get_kernel
 CPU_ARGUMENTS = ["isolcpus=2", "nohz_full=3", "systemd.cpu_affinity=0,1"]
 
 
+def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    def is_wanted(item: pytest.Item) -> bool:
+        marker = item.get_closest_marker("only_on")
+        return not marker or item.callspec.params["guest"] in marker.args
+
+    items[:] = filter(is_wanted, items)
+
+
 @pytest.fixture(scope="session")
-def package() -> Path:
+def package(tmp_path_factory: pytest.TempPathFactory) -> Path:
     """The .deb. Install it only in a guest."""
     need_tools("dh", "dpkg-buildpackage", "scdoc")
-    run("make", "-C", ROOT, "deb", f"BUILD={FLAMED.parent.relative_to(ROOT)}")
-    return max(FLAMED.parent.glob("flamed_*.deb"), key=lambda path: path.stat().st_mtime)
+    with (FLAMED.parent / "deb.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        run("make", "-C", ROOT, "deb", f"BUILD={FLAMED.parent.relative_to(ROOT)}")
+        built = max(FLAMED.parent.glob("flamed_*.deb"), key=lambda path: path.stat().st_mtime)
+        return Path(shutil.copy(built, tmp_path_factory.mktemp("package")))
 
 
 @pytest.fixture(scope="session")
@@ -42,7 +55,9 @@ def offered_kernels() -> list[Kernel]:
     return kernels
 
 
-@pytest.fixture(scope="session", params=SERIES)
+@pytest.fixture(
+    scope="session", params=[pytest.param(s, marks=pytest.mark.xdist_group(s)) for s in SERIES]
+)
 def guest(
     request: pytest.FixtureRequest,
     package: Path,
@@ -57,7 +72,7 @@ def guest(
     except Unavailable as reason:
         pytest.skip(str(reason))
     scratch = tmp_path_factory.mktemp("guest")
-    with Guest(kernel, disk, scratch, *CPU_ARGUMENTS, cpus=4) as booted:
+    with Guest(kernel, disk, scratch, *CPU_ARGUMENTS, "mitigations=off", cpus=4) as booted:
         assert booted.output("uname -r").startswith(f"{request.param}.")
         for program in programs:
             booted.put(program, f"/opt/{program.name}")

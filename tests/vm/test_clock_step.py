@@ -1,5 +1,7 @@
 """Stepping the clock under a running daemon, which only a guest allows."""
 
+import pytest
+
 from harness.stacks import Stacks
 
 FLAMED = "FLAMED_SOCKET=/run/stepped.sock /opt/flamed"
@@ -10,6 +12,7 @@ def step_clock(guest, seconds):
     guest.run(f"date -s @$(($(date +%s) + {seconds}))")
 
 
+@pytest.mark.only_on("6.1")
 def test_a_step_of_the_clock_is_reported_and_expires_nothing(guest):
     def samples(*options):
         snapshot = f"{FLAMED} snapshot --format folded -o - {' '.join(options)}"

@@ -100,6 +100,7 @@ def test_a_snapshot_has_cpu_time_and_memory(installed):
     assert init["rss_mean_bytes"] == pytest.approx(resident, rel=0.3)
 
 
+@pytest.mark.only_on("6.1")
 def test_only_root_and_the_group_may_ask(installed):
     work_in(installed, "asked.service")
     installed.run("useradd --groups flamed operator1")
@@ -125,6 +126,7 @@ def test_reloading_applies_good_settings_and_refuses_bad_ones(installed):
     assert show(installed, "MainPID") == pid
 
 
+@pytest.mark.only_on("6.1")
 def test_the_service_times_the_signposts_of_another_users_unit(installed, tmp_path):
     assert installed.output("grep -c FLAMED_BEGIN /usr/include/flamed/signpost.h") != "0"
     installed.put(compile_workload(tmp_path, "signposts.c", INCLUDE), "/opt/signposts")
@@ -161,6 +163,7 @@ def test_restarting_keeps_the_open_interval(installed):
     assert snapshot(installed, "before-restart.service").total == samples
 
 
+@pytest.mark.only_on("6.12")
 def test_push_and_serve_are_off_until_configured_and_then_confined(installed):
     for unit in NETWORK_UNITS:
         assert show(installed, "UnitFileState", unit) == "disabled"
