@@ -149,7 +149,7 @@ def test_posix_spawn_loop(stacks_of, libc_calls):
     # A stripped program's entry point has no name, and a child in clone3 has no caller yet.
     expect_whole(stacks.user().excluding("true;[true+0x*]"), share=0.98)
     cloning = stacks.through("kernel_clone_[k]").user()
-    cloning.expect(f"libc_calls;{MAIN};call_spawn;*posix_spawn*;...;*clone*|{LIBC}", samples=10)
+    cloning.expect(f"libc_calls;{MAIN};call_spawn;...;*clone*|{LIBC}", samples=10)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,12 @@
 static double seconds;
 static volatile size_t some_size = 1000;
 
-static FRAME void leaf(void *first, void *second)
+/* gcc saves x29 only as part of a frame record, whatever a statement says that it changes. */
+#if defined(__aarch64__) && !defined(__clang__)
+__attribute__((optimize("no-omit-frame-pointer")))
+#endif
+static FRAME void
+leaf(void *first, void *second)
 {
 	/* The callers' frame pointers can then be found only where this frame saved them. */
 #ifdef __x86_64__
