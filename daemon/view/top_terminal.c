@@ -5,9 +5,9 @@
 #include <langinfo.h>
 #include <locale.h>
 #include <poll.h>
-#include <sys/ioctl.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 #include <wchar.h>
 
