@@ -71,7 +71,7 @@ static bool find_table(struct search *search)
 		find_table_in(search, ".data.rel.ro", UINT64_MAX));
 }
 
-/* Some linkers leave a pointer zero, with its value in a relocation alone. */
+/* Some linkers leave a pointer zero or half made, with its value in a relocation alone. */
 static uint64_t module_word(const struct search *search, uint64_t module, unsigned index)
 {
 	uint64_t address = module + index * WORD;
@@ -79,9 +79,10 @@ static uint64_t module_word(const struct search *search, uint64_t module, unsign
 	uint64_t word = 0;
 	Elf64_Rela relocation;
 
-	if (extent_read(&place, 0, &word, WORD) && !word &&
-	    relocations_find(&search->dynamic->all_relocations, address, &relocation))
+	if (relocations_find(&search->dynamic->all_relocations, address, &relocation) &&
+	    !ELF64_R_SYM(relocation.r_info))
 		return (uint64_t)relocation.r_addend;
+	extent_read(&place, 0, &word, WORD);
 	return word;
 }
 
