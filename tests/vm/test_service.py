@@ -198,6 +198,7 @@ def test_push_and_serve_are_off_until_configured_and_then_confined(installed):
     assert " 200 " in served(installed, "/debug/pprof/profile?seconds=1").splitlines()[0]
 
 
+@pytest.mark.only_on("6.12")
 def test_upgrading_keeps_history_and_settings(installed, package, tmp_path):
     run("dpkg-deb", "--raw-extract", package, tmp_path / "newer")
     run("sed", "-i", "/^Version:/s/$/+next/", tmp_path / "newer/DEBIAN/control")
@@ -214,6 +215,7 @@ def test_upgrading_keeps_history_and_settings(installed, package, tmp_path):
     assert [show(installed, "ActiveState", unit) for unit in NETWORK_UNITS] == states
 
 
+@pytest.mark.only_on("6.1")
 def test_removing_keeps_the_history_and_purging_leaves_nothing(installed):
     installed.run("dpkg --remove flamed")
     assert show(installed, "ActiveState") == "inactive"
