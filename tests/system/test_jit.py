@@ -8,6 +8,7 @@ import pytest
 from harness.machine import ARM64
 from harness.paths import WORKLOADS
 from harness.processes import Word, run
+from harness.shapes import THREAD
 
 # The working directory may lie under the old /tmp.
 PRIVATE_TMP = 'mount -t tmpfs none /tmp && mkdir -p "$PWD" && mount -c --bind . "$PWD" && exec "$@"'
@@ -105,7 +106,7 @@ def test_java_program(record, in_container, tmp_path: Path):
     command = ["java", *JAVA_FLAGS, *compiled, "-cp", ".", "Packer", 0.3]
     stacks = record(*in_container(*command), options=["--no-inline"]).stacks.user()
     stacks.through("deflate").expect(
-        "java;*clone*;start_thread;...;Packer.main_[j];Packer.work_[j];Packer.pack_[j];...;"
+        f"java;{THREAD};...;Packer.main_[j];Packer.work_[j];Packer.pack_[j];...;"
         "Java_java_util_zip_Deflater_deflateBytesBytes;...;deflate;...",
         share=0.95,
     )

@@ -40,6 +40,9 @@ def without_alias_marks(name):
 
 
 def agree(ours, theirs):
+    # We know the signal trampoline by its code; they need glibc's debug symbols for it.
+    if ours == "__restore_rt" and not theirs.name:
+        return theirs.file == "libc.so.6"
     unnamed = re.fullmatch(r"\[(.*)\+0x(\w+)\]", ours)
     if not unnamed:
         return without_alias_marks(ours) == without_alias_marks(theirs.name)
