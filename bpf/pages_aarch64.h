@@ -15,7 +15,7 @@
 #define DIRECT_MAP_ALIGNMENT (1ull << 29)
 #define DIRECT_MAP_CHOICES (1 << 18)
 
-/* Found by arch_find_direct_map(). */
+/* Found by find_direct_map(). */
 __u64 direct_map = 0, page_table_levels = 0;
 
 static __always_inline __u64 page_bits(void)
@@ -78,19 +78,4 @@ __noinline int try_direct_map(__u64 table, __u32 guess)
 		return 1;
 	page_table_levels = 0;
 	return 0;
-}
-
-static long try_direct_map_callback(__u32 guess, __u64 *table)
-{
-	if (try_direct_map(*table, guess))
-		return 1;
-	return 0;
-}
-
-/* Most kernels do not export the direct map's address. If none is found, nothing translates. */
-static __always_inline void arch_find_direct_map(__u64 table)
-{
-	if (direct_map)
-		return;
-	bpf_loop(LEVEL_CHOICES * DIRECT_MAP_CHOICES, try_direct_map_callback, &table, 0);
 }

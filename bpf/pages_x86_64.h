@@ -11,8 +11,9 @@
 /* The direct map starts at a random multiple of this. */
 #define DIRECT_MAP_ALIGNMENT (1ull << 30)
 #define DIRECT_MAP_CHOICES (1 << 16)
+#define LEVEL_CHOICES 2
 
-/* Found by arch_find_direct_map(). */
+/* Found by find_direct_map(). */
 __u64 direct_map = 0, page_table_levels = 0;
 
 /* Where the byte at `address` is in the direct map, or 0 if it is not in memory. */
@@ -49,25 +50,10 @@ static __always_inline bool finds_own_stack(__u64 table)
  */
 __noinline int try_direct_map(__u64 table, __u32 guess)
 {
-	page_table_levels = 4 + guess % 2;
-	direct_map = (table / DIRECT_MAP_ALIGNMENT - guess / 2) * DIRECT_MAP_ALIGNMENT;
+	page_table_levels = 4 + guess % LEVEL_CHOICES;
+	direct_map = (table / DIRECT_MAP_ALIGNMENT - guess / LEVEL_CHOICES) * DIRECT_MAP_ALIGNMENT;
 	if (arch_translate(table, table) == table && finds_own_stack(table))
 		return 1;
 	page_table_levels = 0;
 	return 0;
-}
-
-static long try_direct_map_callback(__u32 guess, __u64 *table)
-{
-	if (try_direct_map(*table, guess))
-		return 1;
-	return 0;
-}
-
-/* Most kernels do not export the direct map's address. If none is found, nothing translates. */
-static __always_inline void arch_find_direct_map(__u64 table)
-{
-	if (direct_map)
-		return;
-	bpf_loop(2 * DIRECT_MAP_CHOICES, try_direct_map_callback, &table, 0);
 }

@@ -12,6 +12,21 @@
 #include "pages_aarch64.h"
 #endif
 
+static long try_direct_map_callback(__u32 guess, __u64 *table)
+{
+	if (try_direct_map(*table, guess))
+		return 1;
+	return 0;
+}
+
+/* Most kernels do not export the direct map's address. If none is found, nothing translates. */
+static __always_inline void find_direct_map(__u64 table)
+{
+	if (direct_map)
+		return;
+	bpf_loop(LEVEL_CHOICES * DIRECT_MAP_CHOICES, try_direct_map_callback, &table, 0);
+}
+
 struct other_memory {
 	__u64 page_table; /* 0 while the sampled task is the current one */
 	__u64 page, page_source; /* the last page that was translated */

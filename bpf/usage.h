@@ -140,7 +140,7 @@ static __always_inline void add_arguments_of_other(struct sample_scratch *scratc
 						   struct mm_struct *mm)
 {
 	struct task_struct *self = (void *)bpf_get_current_task();
-	arch_find_direct_map((__u64)BPF_CORE_READ(self, mm, pgd));
+	find_direct_map((__u64)BPF_CORE_READ(self, mm, pgd));
 	__u64 next = BPF_CORE_READ(mm, arg_start), stop = BPF_CORE_READ(mm, arg_end);
 	if (stop - next > PROCESS_ARGUMENTS_SIZE)
 		stop = next + PROCESS_ARGUMENTS_SIZE;

@@ -168,7 +168,7 @@ int sample_waiting(struct bpf_iter__task *pass)
 	if (!task || !scratch || !budget || is_on_cpu(task) || task->exit_state)
 		return 0;
 	struct task_struct *self = (void *)bpf_get_current_task();
-	arch_find_direct_map((__u64)BPF_CORE_READ(self, mm, pgd));
+	find_direct_map((__u64)BPF_CORE_READ(self, mm, pgd));
 
 	budget->scratch_in_use = true;
 	barrier();
