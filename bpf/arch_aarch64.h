@@ -52,10 +52,10 @@ static __always_inline bool arch_interrupted_interrupt(struct bpf_perf_event_dat
 	return sp < (__u64)task->stack || sp > (__u64)bpf_task_pt_regs(task);
 }
 
-static __always_inline bool follows_system_call(const struct user_pt_regs *regs)
+static __always_inline bool follows_system_call(__u64 pc)
 {
 	__u32 instruction = 0;
-	read_user(&instruction, sizeof(instruction), regs->pc - sizeof(instruction));
+	read_user(&instruction, sizeof(instruction), pc - sizeof(instruction));
 	return instruction == SYSCALL_INSTRUCTION;
 }
 
@@ -64,16 +64,16 @@ static __always_inline bool replaced_by_exec(const struct user_pt_regs *regs, in
 					     struct task_struct *task)
 {
 	return (call == SYSCALL_EXECVE || call == SYSCALL_EXECVEAT) &&
-	       (!task->mm->start_code || !follows_system_call(regs));
+	       (!task->mm->start_code || !follows_system_call(regs->pc));
 }
 
-/* Until it runs its first instruction, a new thread has its parent's pc and link register. */
+/* Until it has compared and branched, a new thread has its parent's pc and link register. */
 static __always_inline bool thread_unborn(const struct user_pt_regs *regs)
 {
 	__u64 call = regs->regs[REGISTER_SYSCALL_NUMBER];
 	return !regs->regs[0] &&
 	       (call == SYSCALL_CLONE3 || (call == SYSCALL_CLONE && regs->regs[1])) &&
-	       follows_system_call(regs);
+	       (follows_system_call(regs->pc) || follows_system_call(regs->pc - sizeof(__u32)));
 }
 
 /* Fills in the state of the innermost user frame, unless the stack ends before it. */

@@ -37,11 +37,35 @@ static __always_inline bool arch_replaced_by_exec(const struct pt_regs *regs,
 	       instruction != SYSCALL_INSTRUCTION;
 }
 
-/* A new thread that has yet to leave the kernel has its parent's pc, and an empty stack. */
+/* After the call, a few bytes tell parent from child. The call leaves rcx pointing there. */
+#define CLONE_PARTING_SIZE 8
+#define CALL_BY_NUMBER(number) (0x050f00000000b8ull | (number) << 8) /* mov $N,%eax; syscall */
+/* musl loads the number early, but is known by: test %eax,%eax; jnz PARENT; xor %ebp,%ebp */
+#define MUSL_PARTING 0xed310075c085ull
+#define MUSL_PARTING_MASK 0xffff00ffffffull
+
+/* Which call the thread has just left, if one that makes threads. The registers no longer tell. */
+static __always_inline __u64 arch_clone_just_left(const struct pt_regs *regs)
+{
+	__u64 around[2];
+	if (regs->rip - regs->rcx >= CLONE_PARTING_SIZE ||
+	    read_user(around, sizeof(around), regs->rcx - sizeof(*around)))
+		return 0;
+	if (around[0] >> 8 == CALL_BY_NUMBER(SYSCALL_CLONE3))
+		return SYSCALL_CLONE3;
+	if (around[0] >> 8 == CALL_BY_NUMBER(SYSCALL_CLONE) ||
+	    (regs->rsi == regs->rsp && (around[1] & MUSL_PARTING_MASK) == MUSL_PARTING))
+		return SYSCALL_CLONE;
+	return 0;
+}
+
+/* A new thread starts at its parent's pc, on a stack that is empty or holds another's leavings. */
 static __always_inline bool arch_thread_unborn(const struct pt_regs *regs)
 {
-	return !regs->rax &&
-	       (regs->orig_rax == SYSCALL_CLONE3 || (regs->orig_rax == SYSCALL_CLONE && regs->rsi));
+	if (regs->rax)
+		return false;
+	__u64 call = (__s64)regs->orig_rax < 0 ? arch_clone_just_left(regs) : regs->orig_rax;
+	return call == SYSCALL_CLONE3 || (call == SYSCALL_CLONE && regs->rsi);
 }
 
 /* Fills in the state of the innermost user frame, unless the stack ends before it. */

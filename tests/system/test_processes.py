@@ -100,6 +100,14 @@ def test_threads_that_come_and_go(record, namespace, flamed, build):
     )
 
 
+@pytest.mark.parametrize("call", ["clone", "clone3", "musl"])
+def test_a_new_thread_has_no_callers_yet(stacks_of, build, call):
+    stacks = stacks_of(build("newborn.c"), SECONDS, call).user()
+
+    assert stacks.through("stale").total == 0, stacks
+    stacks.expect("newborn", share=0.9, samples=100)
+
+
 def test_pid_reuse(record, twins):
     # The counter belongs to the test's own PID namespace.
     run_as_5000 = "echo 4999 >/proc/sys/kernel/ns_last_pid; $program 0.02 & echo $!; wait"
