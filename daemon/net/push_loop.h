@@ -1,4 +1,4 @@
-/* The life of a push: take an interval, wait for its moment, send it, move the cursor. */
+/* When a push acts: it waits for an interval, then for its moment, and pauses after a failure. */
 #pragma once
 
 #include "net/push_settings.h"

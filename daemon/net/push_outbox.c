@@ -121,3 +121,11 @@ void outbox_set_stage(struct outbox *outbox, struct outgoing *request, enum stag
 		log_limited(LOG_LEVEL_WARNING,
 			    "cannot note what has been sent: %m. A restart now would repeat it.");
 }
+
+bool outbox_has_waiting(const struct outbox *outbox)
+{
+	vector_for_each (request, &outbox->requests)
+		if (request->stage == STAGE_WAITING)
+			return true;
+	return false;
+}

@@ -34,6 +34,7 @@ struct outbox {
 };
 void outbox_release(struct outbox *outbox);
 void outbox_drop_requests(struct outbox *outbox);
+bool outbox_has_waiting(const struct outbox *outbox);
 
 /* Each returns 0 or a negative errno. Loading gives -EBADMSG for a damaged file. */
 int outbox_save(struct outbox *outbox, int dir_fd, const char *name);
