@@ -70,16 +70,11 @@ static double percent_of(const struct survey *survey, int64_t samples)
 	return 100.0 * samples / survey->samples;
 }
 
-static const char *binary_path(const struct profile *profile, uint32_t binary)
-{
-	return profile_string(profile, profile->binaries.items[binary].path);
-}
-
 static const char *generated_code_fix(const struct profile *profile)
 {
 	for (uint32_t binary = 1; binary < profile->binaries.count; binary++)
 		for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++)
-			if (text_starts_with(text_basename(binary_path(profile, binary)),
+			if (text_starts_with(text_basename(profile_binary_path(profile, binary)),
 					     runtimes[i].binary))
 				return runtimes[i].fix;
 	return "Have its runtime write a perf map, /tmp/perf-PID.map, as the process's own user.";
@@ -113,7 +108,7 @@ static void judge_binary(const struct survey *survey, uint32_t binary, struct fi
 		return;
 
 	/* Every stack passes through a stripped libc's start-up code, which nobody misses. */
-	const char *path = binary_path(profile, binary);
+	const char *path = profile_binary_path(profile, binary);
 	bool matters = (is_executable(profile, path) ? through : innermost) >= WARNING_PERCENT;
 	findings_add(
 		findings, matters ? VERDICT_WARNING : VERDICT_NOTE, "names",

@@ -146,15 +146,10 @@ static int read_function(struct pprof_reader *reader, struct cursor message)
 	return add_id(reader, &reader->function_ids, fields[FUNCTION_ID]);
 }
 
-static const char *binary_path(const struct profile *profile, uint32_t binary)
-{
-	return profile_string(profile, profile->binaries.items[binary].path);
-}
-
 static enum frame_kind guess_kind(const struct profile *profile,
 				  const struct profile_function *function)
 {
-	const char *binary = text_basename(binary_path(profile, function->binary));
+	const char *binary = text_basename(profile_binary_path(profile, function->binary));
 	const char *file = profile_string(profile, function->file);
 	if (is_marker_name(profile_string(profile, function->name)))
 		return FRAME_MARKER;
@@ -174,7 +169,7 @@ struct location {
 
 static uint32_t name_by_address(struct profile *profile, const struct location *location)
 {
-	const char *binary = text_basename(binary_path(profile, location->mapping.binary));
+	const char *binary = text_basename(profile_binary_path(profile, location->mapping.binary));
 	uint64_t offset = location->address - location->mapping.start + location->mapping.offset;
 	AUTO_FREE char *name = *binary ? xasprintf("[%s+0x%" PRIx64 "]", binary, offset)
 				       : xasprintf("[0x%" PRIx64 "]", location->address);

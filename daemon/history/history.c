@@ -8,32 +8,22 @@
 #include "base/atomic_file.h"
 #include "base/caller.h"
 #include "base/clock.h"
+#include "base/directories.h"
 #include "base/planted.h"
 #include "base/text.h"
-
-static int make_directories(const char *path)
-{
-	AUTO_FREE char *inner = xasprintf("%s/" HISTORY_DIRECTORY, path);
-	for (char *slash = strchr(inner + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-		*slash = '\0';
-		if (access(inner, F_OK) < 0 && mkdir(inner, 0750) < 0 && errno != EEXIST)
-			return -errno;
-		*slash = '/';
-	}
-	return mkdir(inner, 0750) < 0 && errno != EEXIST ? -errno : 0;
-}
 
 /* Under sudo the history belongs to the caller, unless it lies where they cannot write. */
 static int make_directories_as_caller(const char *path)
 {
 	AUTO(caller_rights) rights = {};
 	int r = caller_rights_assume(&rights);
-	return r < 0 ? r : make_directories(path);
+	return r < 0 ? r : make_directories(path, 0750, 0750);
 }
 
 static int open_directories(struct history *history, const char *path)
 {
-	int r = make_directories_as_caller(path) == 0 ? 0 : make_directories(path);
+	AUTO_FREE char *inner = xasprintf("%s/" HISTORY_DIRECTORY, path);
+	int r = make_directories_as_caller(inner) == 0 ? 0 : make_directories(inner, 0750, 0750);
 	if (r < 0)
 		return r;
 	history->output_fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

@@ -1,21 +1,12 @@
 #include "history/survey.h"
 
 #include <errno.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 
 /* Even a disk that was too full from the start spares this much, or 1 % of itself if less. */
 #define SMALLEST_ALLOWANCE ((uint64_t)64 << 20)
-
-static uint64_t smaller(uint64_t a, uint64_t b)
-{
-	return a < b ? a : b;
-}
-
-static uint64_t larger(uint64_t a, uint64_t b)
-{
-	return a > b ? a : b;
-}
 
 /*
  * We never grow into the free reserve. When others eat into it we keep the size that we had,
@@ -26,16 +17,14 @@ static void find_allowance(struct history *history, const struct disk_space *spa
 {
 	uint64_t used = survey->segment_bytes + survey->export_bytes;
 	uint64_t reserve = space->total / 100 * history->limits.keep_free_percent;
-	uint64_t room = larger(used + space->available, reserve) - reserve;
+	uint64_t room = MAX(used + space->available, reserve) - reserve;
 	survey->disk_is_low = space->available < reserve;
 	if (!survey->disk_is_low || !history->ceiling_bytes)
 		history->ceiling_bytes = used;
 
-	room = larger(larger(room, history->ceiling_bytes),
-		      smaller(SMALLEST_ALLOWANCE, space->total / 100));
+	room = MAX(MAX(room, history->ceiling_bytes), MIN(SMALLEST_ALLOWANCE, space->total / 100));
 	/* Some network file systems report no size. */
-	survey->allowed_bytes =
-		smaller(history->limits.max_bytes, space->total ? room : UINT64_MAX);
+	survey->allowed_bytes = MIN(history->limits.max_bytes, space->total ? room : UINT64_MAX);
 }
 
 int survey_take(struct history *history, struct survey *survey, struct error *error)
@@ -104,7 +93,7 @@ int history_summarize(struct history *history, struct history_summary *summary, 
 	vector_for_each (entry, &survey.catalog.entries) {
 		summary->files++;
 		summary->unreadable_files += entry->failure != 0;
-		summary->last_slot = larger(summary->last_slot, entry->last_slot);
+		summary->last_slot = MAX(summary->last_slot, entry->last_slot);
 		if (!has_sound_header(entry) || entry->last_slot <= counted_through)
 			continue;
 		counted_through = entry->last_slot;

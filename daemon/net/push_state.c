@@ -6,6 +6,7 @@
 #include <zlib.h>
 
 #include "base/atomic_file.h"
+#include "base/directories.h"
 #include "base/text.h"
 
 #define STATE_VERSION 1
@@ -86,17 +87,6 @@ static void name_store(struct push_store *store, const struct push_settings *set
 		 crc32_z(0, (const Bytef *)identity, strlen(identity)));
 }
 
-static int make_directories(const char *path)
-{
-	AUTO_FREE char *copy = xstrdup(path);
-	for (char *slash = strchr(copy + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-		*slash = '\0';
-		mkdir(copy, 0755);
-		*slash = '/';
-	}
-	return mkdir(path, 0750) < 0 && errno != EEXIST ? -errno : 0;
-}
-
 static bool can_write(const char *parent, const char *path)
 {
 	return access(path, W_OK) == 0 || (errno == ENOENT && access(parent, W_OK) == 0);
@@ -161,7 +151,7 @@ int push_store_open(struct push_store *store, const struct push_settings *settin
 		    const char *output_dir, bool to_write, struct error *error)
 {
 	choose_place(store, settings, output_dir, to_write);
-	int r = to_write ? make_directories(store->path) : 0;
+	int r = to_write ? make_directories(store->path, 0750, 0755) : 0;
 	if (r == 0 && (store->dir_fd = open(store->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
 		r = -errno;
 	if (r == 0 && to_write)

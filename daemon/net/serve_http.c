@@ -2,8 +2,8 @@
 
 #include <errno.h>
 
+#include "base/timer.h"
 #include "net/serve_request.h"
-#include "service/timer.h"
 
 #define MOST_CONNECTIONS 128
 /* The request line and the headers must fit in this, with the library's notes on them. */

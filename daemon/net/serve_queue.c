@@ -6,8 +6,8 @@
 #include <sys/resource.h>
 
 #include "base/atomic_file.h"
+#include "base/timer.h"
 #include "service/job.h"
-#include "service/timer.h"
 
 #define LARGEST_BODY_MIB 512
 

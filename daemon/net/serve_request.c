@@ -3,9 +3,9 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "base/timer.h"
 #include "net/serve_reply.h"
 #include "net/serve_routes.h"
-#include "service/timer.h"
 
 /* For a whole request to arrive, however it trickles in. */
 #define REQUEST_PATIENCE_NS (10 * NS_PER_SECOND)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
+#include "base/timer.h"
 #include "capture/cpu_times.h"
 #include "capture/devices.h"
 
@@ -142,12 +143,6 @@ static void read_processes(struct meter *meter, uint64_t now_ns, bool closing)
 	count_unmetered(meter);
 }
 
-static void set_timer(struct meter *meter, uint64_t step_ns)
-{
-	sd_event_source_set_time(meter->timer, (clock_monotonic_ns() + step_ns) / NS_PER_US);
-	sd_event_source_set_enabled(meter->timer, SD_EVENT_ONESHOT);
-}
-
 static int on_timer(sd_event_source *source, uint64_t due_us, void *context)
 {
 	struct meter *meter = context;
@@ -172,7 +167,7 @@ static int on_timer(sd_event_source *source, uint64_t due_us, void *context)
 		step_ns = FIRST_STEP_NS;
 		affordable_ns /= STEP_NS / FIRST_STEP_NS;
 	}
-	set_timer(meter, step_ns > affordable_ns ? step_ns : affordable_ns);
+	timer_rearm(meter->timer, step_ns > affordable_ns ? step_ns : affordable_ns);
 	return 0;
 }
 
@@ -219,7 +214,7 @@ void meter_move_to(struct meter *meter, struct window *next, bool with_processes
 	if (!next)
 		meter->timer = sd_event_source_disable_unref(meter->timer);
 	if (meter->timer)
-		set_timer(meter, FIRST_STEP_NS);
+		timer_rearm(meter->timer, FIRST_STEP_NS);
 }
 
 void meter_label(struct meter *meter, bool now)

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/timer.h"
 #include "base/units.h"
 #include "capture/followed.h"
 #include "capture/kernel_check.h"
@@ -184,8 +185,7 @@ void pipeline_set_timer(struct pipeline *pipeline)
 	for (unsigned slot = 0; slot < RECORDING_SLOTS; slot++)
 		if (pipeline->recordings[slot] && pipeline->recordings[slot]->options.hz > LOW_HZ)
 			wait_ns = FAST_DRAIN_NS;
-	sd_event_source_set_time(pipeline->timer, (clock_monotonic_ns() + wait_ns) / NS_PER_US);
-	sd_event_source_set_enabled(pipeline->timer, SD_EVENT_ONESHOT);
+	timer_rearm(pipeline->timer, wait_ns);
 }
 
 static int watch(struct pipeline *pipeline, sd_event *loop)

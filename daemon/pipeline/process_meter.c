@@ -1,5 +1,7 @@
 #include "pipeline/process_meter.h"
 
+#include <sys/param.h>
+
 #include "base/text.h"
 
 /* Then it has gone, and so has every record of its exit. */
@@ -29,11 +31,6 @@ struct unlabelled_reading {
 	struct process *process; /* held */
 	struct stretch stretch;
 };
-
-static uint64_t larger(uint64_t a, uint64_t b)
-{
-	return a > b ? a : b;
-}
 
 static struct process *hold(struct process *process)
 {
@@ -130,7 +127,7 @@ static struct account *open_for_process(struct process_meter *meter,
 		account->cpu_ns = usage->cpu_ns;
 		account->peak_bytes = usage->peak_bytes;
 	}
-	start_ns = larger(start_ns, meter->census_ns);
+	start_ns = MAX(start_ns, meter->census_ns);
 	account->stretch = (struct stretch){ start_ns, start_ns };
 	account->rss_bytes = usage->rss_bytes ?: usage->peak_bytes;
 	return account;
@@ -176,12 +173,11 @@ static void advance(struct process_meter *meter, struct account *account,
 			end_stretch(meter, account);
 		stretch->active |= active;
 
-		double passed_ns = (double)(larger(now_ns, stretch->end_ns) - stretch->end_ns);
-		stretch->end_ns = larger(now_ns, stretch->end_ns);
+		double passed_ns = (double)(MAX(now_ns, stretch->end_ns) - stretch->end_ns);
+		stretch->end_ns = MAX(now_ns, stretch->end_ns);
 		stretch->lived_ns += passed_ns;
 		stretch->byte_ns += passed_ns * (double)(account->rss_bytes + rss_bytes) / 2;
-		stretch->peak_bytes =
-			larger(stretch->peak_bytes, larger(account->rss_bytes, rss_bytes));
+		stretch->peak_bytes = MAX(stretch->peak_bytes, MAX(account->rss_bytes, rss_bytes));
 		account->rss_bytes = rss_bytes;
 		account->exited = usage->moment != USAGE_ALIVE;
 	}
@@ -213,7 +209,7 @@ static void take_brief(struct process_meter *meter, const struct usage_record *u
 	stretch->cpu_ns += usage->cpu_ns;
 	stretch->lived_ns += lived_ns;
 	stretch->byte_ns += lived_ns * (double)(usage->rss_bytes ?: usage->peak_bytes);
-	stretch->peak_bytes = larger(stretch->peak_bytes, usage->peak_bytes);
+	stretch->peak_bytes = MAX(stretch->peak_bytes, usage->peak_bytes);
 }
 
 static void take_exit(struct process_meter *meter, const struct usage_record *usage)
@@ -308,8 +304,8 @@ int process_meter_read(struct process_meter *meter, struct census *census, uint6
 		struct stretch *stretch = &account->stretch;
 		/* Brief processes, and the time that an exit took, have no times of their own. */
 		if (account->exited && stretch->start_ns == stretch->end_ns) {
-			stretch->start_ns = larger(stretch->start_ns, meter->census_ns);
-			stretch->end_ns = larger(stretch->start_ns, now_ns);
+			stretch->start_ns = MAX(stretch->start_ns, meter->census_ns);
+			stretch->end_ns = MAX(stretch->start_ns, now_ns);
 		}
 		bool gone = account->freed || (r == 0 && account->unseen++ == UNSEEN_CENSUSES);
 		if (closing || gone || stretch->active || account->exited)

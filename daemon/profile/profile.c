@@ -268,6 +268,11 @@ const char *profile_string(const struct profile *profile, uint32_t string)
 	return pool_text(&profile->tables->strings, string);
 }
 
+const char *profile_binary_path(const struct profile *profile, uint32_t binary)
+{
+	return profile_string(profile, profile->binaries.items[binary].path);
+}
+
 const uint32_t *profile_stack(const struct profile *profile, uint32_t stack, size_t *count)
 {
 	const uint32_t *frames = pool_get(&profile->tables->stacks, stack, count);

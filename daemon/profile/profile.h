@@ -163,6 +163,7 @@ void profile_count(struct profile *profile, const char *counter, uint64_t count)
 
 /* Pointers are valid until the profile next changes. */
 const char *profile_string(const struct profile *profile, uint32_t string);
+const char *profile_binary_path(const struct profile *profile, uint32_t binary);
 const uint32_t *profile_stack(const struct profile *profile, uint32_t stack, size_t *count);
 const struct profile_label *profile_labels(const struct profile *profile, uint32_t labels,
 					   size_t *count);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/timer.h"
 #include "sandbox/parcel.h"
 
 #define MOST_SENT 32
@@ -12,13 +13,6 @@
 #define RETIRE_AFTER_MS 120000
 #define START_RETRY_NS NS_PER_SECOND
 #define INPUT_SIZE (64 << 10)
-
-static void set_timer(struct worker *worker, uint64_t ms)
-{
-	sd_event_source_set_time(worker->timer,
-				 (clock_monotonic_ns() + ms * NS_PER_MS) / NS_PER_US);
-	sd_event_source_set_enabled(worker->timer, SD_EVENT_ONESHOT);
-}
 
 /* `place` hung the child, or is 0. */
 static void drop_child(struct worker *worker, uint64_t place)
@@ -200,14 +194,14 @@ static int on_timer(sd_event_source *source, uint64_t now, void *context)
 		if (!worker->watching && !worker->files)
 			drop_child(worker, 0);
 		else if (worker->kind->retires)
-			set_timer(worker, RETIRE_AFTER_MS);
+			timer_rearm(worker->timer, RETIRE_AFTER_MS * NS_PER_MS);
 		worker->watching = false;
 		return 0;
 	}
 	enum verdict verdict =
 		watchdog_tick(&worker->watchdog, &worker->kind->limits, &worker->child);
 	if (verdict == VERDICT_WAIT)
-		set_timer(worker, WATCHDOG_TICK_MS);
+		timer_rearm(worker->timer, WATCHDOG_TICK_MS * NS_PER_MS);
 	else
 		replace_child(worker, verdict);
 	return 0;
@@ -262,7 +256,7 @@ void worker_ask(struct worker *worker, struct question *question)
 	STAILQ_INSERT_TAIL(&worker->unsent, question, link);
 	send_questions(worker);
 	if (!worker->watching)
-		set_timer(worker, WATCHDOG_TICK_MS);
+		timer_rearm(worker->timer, WATCHDOG_TICK_MS * NS_PER_MS);
 	worker->watching = true;
 }
 

@@ -6,10 +6,10 @@
 #include <systemd/sd-daemon.h>
 
 #include "base/text.h"
+#include "base/timer.h"
 #include "service/client.h"
 #include "service/snapshots.h"
 #include "service/status.h"
-#include "service/timer.h"
 
 #define NAMING_PATIENCE_NS (5 * NS_PER_SECOND)
 #define DISK_PATIENCE_NS (25 * NS_PER_SECOND)

@@ -7,8 +7,8 @@
 
 #include "base/buffer.h"
 #include "base/cleanup.h"
+#include "base/timer.h"
 #include "service/socket.h"
-#include "service/timer.h"
 
 #define CONNECTIONS_MAX 64
 #define ACCEPTS_EACH_SECOND 2000

@@ -4,9 +4,9 @@
 #include <sys/timerfd.h>
 
 #include "base/text.h"
+#include "base/timer.h"
 #include "history/range.h"
 #include "history/side_detail.h"
-#include "service/timer.h"
 
 /* However many clients ask, they share a cut. */
 #define SHORTEST_SLOT_NS (50 * NS_PER_MS)

@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+#include "base/timer.h"
 #include "history/activity.h"
 #include "history/convert.h"
 #include "history/side_sum.h"
 #include "service/answer.h"
 #include "service/job.h"
-#include "service/timer.h"
 
 #define JOBS_MAX 2
 /* The pipeline's other two are the daemon's own and its successor after a reload. */

@@ -46,8 +46,7 @@ static const char *sign_of_change(const struct report *report, const struct func
 	if (recorded_ns && file->modified_ns > recorded_ns)
 		return "has changed since the profile was recorded, going by its time";
 
-	const char *binary =
-		profile_string(profile, profile->binaries.items[function->binary].path);
+	const char *binary = profile_binary_path(profile, function->binary);
 	int64_t built_ns = function->kind == FRAME_NATIVE ? file_modified_ns(binary) : 0;
 	if (built_ns && file->modified_ns > built_ns)
 		return "has changed since the program was built, going by its time";

@@ -59,7 +59,7 @@ static const char *binary_of(const struct profile *profile, const struct profile
 {
 	if (function->kind == FRAME_KERNEL)
 		return "[kernel]";
-	const char *path = profile_string(profile, profile->binaries.items[function->binary].path);
+	const char *path = profile_binary_path(profile, function->binary);
 	if (*path || function->kind == FRAME_NATIVE)
 		return path;
 	if (function->kind == FRAME_MARKER)

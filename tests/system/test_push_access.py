@@ -181,6 +181,8 @@ def test_a_user_who_can_only_read_the_history_keeps_a_cursor_at_home(
     assert receiver.counts == history.counts
     homeless = run(*command, env=NO_PROXY | {"HOME": "", "XDG_STATE_HOME": ""}, status=1)
     assert "--state-dir" in homeless.stderr
+    barred = run(*command, "--state-dir", history.directory / "a/b", env=NO_PROXY, status=1)
+    assert "a/b: Permission denied" in barred.stderr
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,13 @@
 #include "base/clock.h"
 #include "base/log.h"
 
+/* Has an existing timer fire once, after `delay_ns`. */
+static inline void timer_rearm(sd_event_source *timer, uint64_t delay_ns)
+{
+	sd_event_source_set_time(timer, (clock_monotonic_ns() + delay_ns) / NS_PER_US);
+	sd_event_source_set_enabled(timer, SD_EVENT_ONESHOT);
+}
+
 /* Creates `*timer` if it is NULL, and has it fire once, after `delay_ns`. */
 static inline void timer_set(sd_event *loop, sd_event_source **timer, uint64_t delay_ns,
 			     sd_event_time_handler_t handler, void *context)
