@@ -124,6 +124,7 @@ static int show_status(const struct push_settings *settings, const char *output_
 	}
 	json_auto_t *root = push_state_json(&state, settings);
 	json_object_del(root, "version");
+	json_object_del(root, "trail");
 	json_object_set_new(root, "series", json_integer((json_int_t)state.roster.count));
 	json_object_set_new(root, "running", json_boolean(running));
 	json_dumpf(root, stdout, JSON_INDENT(2));
@@ -158,7 +159,8 @@ static int check_files(const struct push_settings *settings, const char *output_
 		usleep(100 * 1000);
 	AUTO(follower) follower = { output_dir };
 	struct push_cursor cursor;
-	return follower_start(&follower, 0, &cursor, error);
+	struct trail trail;
+	return follower_start(&follower, 0, &cursor, &trail, error);
 }
 
 static int run(int argc, char **argv)

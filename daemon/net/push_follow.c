@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "history/convert.h"
@@ -13,11 +14,12 @@
 
 struct gathering {
 	struct follower *follower;
-	struct push_cursor after, through;
+	struct push_cursor through;
 	struct tally tally;
 	struct slot sum; /* its number is the first slot's, and 0 until there is one */
 	int64_t minute;
-	bool complete, continues_cursor;
+	bool complete;
+	bool broken; /* the cursor's slot is gone, or a file before the first is damaged */
 };
 
 static void gathering_release(struct gathering *gathering)
@@ -69,6 +71,11 @@ static int load(struct follower *follower, int dir_fd, const struct catalog_entr
 	return catalog_load(dir_fd, entry, &follower->kept, error);
 }
 
+static bool is_damage(int r)
+{
+	return r == -EBADMSG || r == -EFBIG;
+}
+
 static bool takes_slot(struct gathering *gathering, const struct slot *slot)
 {
 	struct slot *sum = &gathering->sum;
@@ -107,16 +114,13 @@ static void gather_segment(struct gathering *gathering, const struct segment *se
 static int gather_file(struct gathering *gathering, int dir_fd, const struct catalog_entry *entry,
 		       struct error *error)
 {
-	bool is_first = !gathering->sum.number;
-	if (is_first && entry->first_slot <= gathering->after.slot + 1)
-		gathering->continues_cursor = true;
 	if (entry->last_slot <= gathering->through.slot)
 		return 0;
 
 	int r = load(gathering->follower, dir_fd, entry, error);
-	if (r == -EBADMSG || r == -EFBIG) {
+	if (is_damage(r)) {
 		log_limited(LOG_LEVEL_WARNING, "%s; it is not sent", error->text);
-		gathering->continues_cursor &= !is_first;
+		gathering->broken |= !gathering->sum.number;
 		return 0;
 	}
 	if (r < 0)
@@ -127,67 +131,135 @@ static int gather_file(struct gathering *gathering, int dir_fd, const struct cat
 	return 0;
 }
 
-/* Slot numbers start from the clock, so a history made anew under an earlier date lies below. */
-static int find_lower_history(int dir_fd, struct push_cursor *cursor, struct error *error)
+/* Returns 1 if the history has the cursor's very slot, and 0 if it has none or another. */
+static int holds_cursor(struct follower *follower, int dir_fd, const struct catalog *catalog,
+			struct push_cursor cursor, struct error *error)
 {
-	AUTO(catalog) catalog = {};
-	int r = list(dir_fd, 0, &catalog, error);
-	if (r < 0 || !catalog.entries.count)
-		return r;
-	const struct catalog_entry *newest = &catalog.entries.items[catalog.entries.count - 1];
-	if (newest->failure || newest->last_slot >= cursor->slot)
-		return 0;
-	log_warning("the history ends before what has been sent, so it was replaced or cut short. "
-		    "Sending goes on with what the daemon saves next.");
-	*cursor = (struct push_cursor){ newest->last_slot, newest->header.end_ns };
+	vector_for_each (entry, &catalog->entries) {
+		if (entry->first_slot > cursor.slot)
+			break;
+		if (!entry->failure && entry->last_slot == cursor.slot &&
+		    entry->header.end_ns == cursor.end_ns)
+			return 1;
+		int r = load(follower, dir_fd, entry, error);
+		if (is_damage(r))
+			continue;
+		if (r < 0)
+			return r;
+		vector_for_each (slot, &follower->kept->slots)
+			if (slot->number == cursor.slot)
+				return slot->end_ns == cursor.end_ns;
+	}
 	return 0;
 }
 
-static int gather(struct gathering *gathering, int dir_fd, struct error *error)
+/* If new slots lie at or below the cursor, moves it back to the last that has been dealt with. */
+static int step_back(struct gathering *gathering, int dir_fd, const struct trail *trail,
+		     struct error *error)
 {
-	int r = -ENOENT;
-	for (int tries = 0; tries < 100 && r == -ENOENT; tries++) {
-		/* With the file that holds the cursor, which shows that nothing has expired. */
-		uint64_t slot = gathering->through.slot;
-		AUTO(catalog) catalog = {};
-		r = list(dir_fd, slot ? slot - 1 : 0, &catalog, error);
-		if (r == 0 && !catalog.entries.count && !gathering->sum.number)
-			return find_lower_history(dir_fd, &gathering->through, error);
-		for (size_t i = 0; i < catalog.entries.count && r == 0 && !gathering->complete; i++)
-			r = gather_file(gathering, dir_fd, &catalog.entries.items[i], error);
+	AUTO(catalog) catalog = {};
+	int r = list(dir_fd, 0, &catalog, error);
+	if (r < 0)
+		return r;
+	struct push_cursor known = {};
+	uint64_t last_new = 0;
+	for (size_t i = catalog.entries.count; i-- > 0;) {
+		const struct catalog_entry *entry = &catalog.entries.items[i];
+		if (entry->first_slot > gathering->through.slot || entry->last_slot <= known.slot)
+			continue;
+		r = load(gathering->follower, dir_fd, entry, error);
+		if (is_damage(r))
+			continue;
+		if (r < 0)
+			return r;
+		vector_for_each (slot, &gathering->follower->kept->slots) {
+			if (slot->number <= known.slot || slot->number > gathering->through.slot)
+				continue;
+			if (trail_has(trail, slot->number, slot->end_ns))
+				known = (struct push_cursor){ slot->number, slot->end_ns };
+			else
+				last_new = MAX(last_new, slot->number);
+		}
 	}
-	return gathering->sum.number ? 0 : r;
+	follower_release(gathering->follower);
+	if (last_new > known.slot) {
+		log_limited(LOG_LEVEL_WARNING,
+			    "the history was replaced or cut short. Sending goes "
+			    "on with what the daemon has saved since.");
+		gathering->through = known;
+	}
+	return 0;
 }
 
-int follower_next(struct follower *follower, struct push_cursor cursor,
+/* Returns -ENOENT if a file has been compacted away since it was listed. */
+static int gather_listed(struct gathering *gathering, int dir_fd, const struct trail *trail,
+			 struct error *error)
+{
+	/* With the file that holds the cursor. */
+	struct push_cursor cursor = gathering->through;
+	AUTO(catalog) catalog = {};
+	int r = list(dir_fd, cursor.slot ? cursor.slot - 1 : 0, &catalog, error);
+	if (r == 0 && cursor.slot && !gathering->sum.number) {
+		r = holds_cursor(gathering->follower, dir_fd, &catalog, cursor, error);
+		if (r == 0) {
+			gathering->broken = true;
+			r = step_back(gathering, dir_fd, trail, error);
+		}
+		if (r >= 0 && gathering->through.slot != cursor.slot)
+			r = list(dir_fd, gathering->through.slot, &catalog, error);
+	}
+	for (size_t i = 0; i < catalog.entries.count && r >= 0 && !gathering->complete; i++)
+		r = gather_file(gathering, dir_fd, &catalog.entries.items[i], error);
+	return MIN(r, 0);
+}
+
+/*
+ * A daemon that was down has lost nothing. At its start, numbers skip either one, or to the clock's
+ * milliseconds. Slots that have vanished leave a skip that lies far between the two.
+ */
+static uint64_t missing_ns(const struct gathering *gathering, struct push_cursor cursor)
+{
+	const struct slot *first = &gathering->sum;
+	if (!cursor.slot || first->number == cursor.slot + 1 || first->start_ns <= cursor.end_ns)
+		return 0;
+	uint64_t gap_ns = first->start_ns - cursor.end_ns;
+	uint64_t skipped = first->number - cursor.slot - 1;
+	bool restarted = skipped == 1 || skipped >= gap_ns / (10 * NS_PER_MS);
+	return restarted && !gathering->broken ? 0 : gap_ns;
+}
+
+int follower_next(struct follower *follower, struct push_cursor cursor, const struct trail *trail,
 		  struct push_interval *interval, struct error *error)
 {
 	AUTO_FD dir_fd = open_segments(follower, error);
 	if (dir_fd < 0)
 		return dir_fd;
 	AUTO(gathering) gathering = { .follower = follower,
-				      .after = cursor,
 				      .through = cursor,
-				      .tally = tally_new(MOST_STACKS),
-				      .continues_cursor = !cursor.slot };
+				      .tally = tally_new(MOST_STACKS) };
 	gathering.tally.dropped_identity = true;
-	int r = gather(&gathering, dir_fd, error);
-	if (r < 0 || gathering.through.slot == cursor.slot)
+	int r = -ENOENT;
+	for (int tries = 0; tries < 100 && r == -ENOENT; tries++)
+		r = gather_listed(&gathering, dir_fd, trail, error);
+	if (!gathering.sum.number)
 		return r;
 
-	if (!gathering.sum.number)
-		gathering.sum.start_ns = gathering.sum.end_ns = gathering.through.end_ns;
-	else if (!gathering.continues_cursor && cursor.slot &&
-		 gathering.sum.start_ns > cursor.end_ns)
-		interval->missing_ns = gathering.sum.start_ns - cursor.end_ns;
+	interval->missing_ns = missing_ns(&gathering, cursor);
+	interval->first_slot = gathering.sum.number;
 	AUTO_PTR(segment) sum = tally_finish(&gathering.tally, &gathering.sum, (struct cursor){});
 	interval->profile = segment_to_profile(sum);
 	interval->through = gathering.through;
 	return 1;
 }
 
+static void pass(struct stretch stretch, struct push_cursor *cursor, struct trail *trail)
+{
+	*cursor = (struct push_cursor){ stretch.last_slot, stretch.end_ns };
+	trail_add(trail, stretch);
+}
+
 int follower_start(struct follower *follower, int64_t since_ns, struct push_cursor *cursor,
-		   struct error *error)
+		   struct trail *trail, struct error *error)
 {
 	AUTO_FD dir_fd = open_segments(follower, error);
 	AUTO(catalog) catalog = {};
@@ -196,11 +268,14 @@ int follower_start(struct follower *follower, int64_t since_ns, struct push_curs
 		return r;
 
 	*cursor = (struct push_cursor){};
+	*trail = (struct trail){};
 	vector_for_each (entry, &catalog.entries) {
 		if (entry->failure || entry->last_slot <= cursor->slot)
 			continue;
 		if (entry->header.end_ns <= since_ns) {
-			*cursor = (struct push_cursor){ entry->last_slot, entry->header.end_ns };
+			pass((struct stretch){ entry->first_slot, entry->last_slot,
+					       entry->header.start_ns, entry->header.end_ns },
+			     cursor, trail);
 			continue;
 		}
 		if (entry->header.start_ns >= since_ns || load(follower, dir_fd, entry, NULL) < 0)
@@ -208,7 +283,9 @@ int follower_start(struct follower *follower, int64_t since_ns, struct push_curs
 		vector_for_each (slot, &follower->kept->slots) {
 			if (slot->start_ns >= since_ns)
 				return 0;
-			*cursor = (struct push_cursor){ slot->number, slot->end_ns };
+			pass((struct stretch){ slot->number, slot->number, slot->start_ns,
+					       slot->end_ns },
+			     cursor, trail);
 		}
 	}
 	return 0;

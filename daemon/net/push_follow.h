@@ -2,6 +2,7 @@
 #pragma once
 
 #include "history/catalog.h"
+#include "net/push_trail.h"
 #include "profile/profile.h"
 #include "profile/select.h"
 
@@ -14,8 +15,9 @@ struct push_cursor {
 /* Slots that follow each other within one minute of the clock, at one sampling rate. */
 struct push_interval {
 	struct profile *profile; /* without the labels of single processes and threads */
+	uint64_t first_slot;
 	struct push_cursor through;
-	uint64_t missing_ns; /* since the cursor, expired from the history or damaged */
+	uint64_t missing_ns; /* since the cursor, expired from the history, lost or damaged */
 };
 void push_interval_release(struct push_interval *interval);
 
@@ -28,10 +30,13 @@ struct follower {
 };
 void follower_release(struct follower *follower);
 
-/* Returns 1 with the next interval, 0 if the daemon has saved nothing new, or a negative errno. */
-int follower_next(struct follower *follower, struct push_cursor cursor,
+/*
+ * Returns 1 with the next interval, 0 if the daemon has saved nothing new, or a negative errno. If
+ * the history has replaced slots of the trail, the interval lies below the cursor.
+ */
+int follower_next(struct follower *follower, struct push_cursor cursor, const struct trail *trail,
 		  struct push_interval *interval, struct error *error);
 
-/* The cursor for a first run: after the slots that start before `since_ns`. */
+/* The cursor and the trail for a first run: after the slots that start before `since_ns`. */
 int follower_start(struct follower *follower, int64_t since_ns, struct push_cursor *cursor,
-		   struct error *error);
+		   struct trail *trail, struct error *error);

@@ -39,6 +39,7 @@ static void encode_body(const struct outbox *outbox, struct buffer *body)
 		buffer_add_varint(body, request->body.count);
 		buffer_add(body, request->body.items, request->body.count);
 	}
+	buffer_add_varint(body, outbox->first_slot);
 }
 
 static int open_file(struct outbox *outbox, int dir_fd, const char *name)
@@ -96,6 +97,7 @@ static bool decode(struct outbox *outbox, struct cursor file)
 		buffer_add(&request.body, body.next, body.left);
 		vector_push(&outbox->requests, request);
 	}
+	outbox->first_slot = file.left ? cursor_varint(&file) : outbox->after_slot + 1;
 	return !file.failed && !file.left;
 }
 

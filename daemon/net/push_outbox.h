@@ -24,7 +24,7 @@ struct outgoing {
 };
 
 struct outbox {
-	uint64_t after_slot;
+	uint64_t after_slot, first_slot;
 	struct push_cursor through; /* its slot is 0 while the outbox is empty */
 	int64_t start_ns;
 	uint64_t missing_ns, other_samples;

@@ -30,7 +30,11 @@ static int resume_outbox(struct progress *progress, struct error *error)
 		return error_set(error, r, "cannot open %s/%s: %s", progress->store.path, name.text,
 				 strerror(-r));
 	}
-	if (!progress->state.started || outbox->after_slot != progress->state.cursor.slot)
+	/* An interval that steps back may end on the very number that it follows. */
+	struct push_cursor cursor = progress->state.cursor;
+	bool closed =
+		outbox->through.slot == cursor.slot && outbox->through.end_ns == cursor.end_ns;
+	if (!progress->state.started || outbox->after_slot != cursor.slot || closed)
 		outbox_release(outbox);
 	vector_for_each (request, &outbox->requests) {
 		if (request->stage == STAGE_IN_FLIGHT) {
@@ -69,7 +73,7 @@ static int place_cursor(struct progress *progress, struct error *error)
 	/* With time to send the first interval before it is too old. */
 	int64_t margin_ns = (int64_t)progress->settings->limits.age_ns / 100;
 	int r = follower_start(&progress->follower, oldest_allowed_ns(progress) + margin_ns, cursor,
-			       error);
+			       &progress->state.trail, error);
 	if (r < 0)
 		return r;
 	if (cursor->slot)
@@ -85,6 +89,7 @@ static int fill_outbox(struct progress *progress, struct push_interval *interval
 {
 	struct outbox *outbox = &progress->outbox;
 	*outbox = (struct outbox){ .after_slot = progress->state.cursor.slot,
+				   .first_slot = interval->first_slot,
 				   .through = interval->through,
 				   .start_ns = interval->profile->start_ns,
 				   .missing_ns = interval->missing_ns };
@@ -112,7 +117,8 @@ int progress_take_interval(struct progress *progress, double chance, struct erro
 	AUTO(push_interval) interval = {};
 	int r = progress->state.started ? 0 : place_cursor(progress, error);
 	if (r == 0)
-		r = follower_next(&progress->follower, progress->state.cursor, &interval, error);
+		r = follower_next(&progress->follower, progress->state.cursor,
+				  &progress->state.trail, &interval, error);
 	if (r <= 0)
 		return r;
 	r = fill_outbox(progress, &interval, chance, error);
@@ -173,6 +179,8 @@ int progress_close_interval(struct progress *progress, struct error *error)
 	const struct outbox *outbox = &progress->outbox;
 	struct push_state after = progress->state;
 	after.cursor = outbox->through;
+	trail_add(&after.trail, (struct stretch){ outbox->first_slot, outbox->through.slot,
+						  outbox->start_ns, outbox->through.end_ns });
 	count_requests(outbox, after.counters);
 	after.counters[PUSH_OTHER_SAMPLES] += outbox->other_samples;
 	after.counters[PUSH_INTERVALS]++;

@@ -28,7 +28,7 @@ const struct push_counter_spec push_counter_specs[PUSH_COUNTER_COUNT] = {
 	[PUSH_OVER_BUDGET_INTERVALS] = { "over_budget_intervals",
 					 "Intervals whose totals alone exceeded the budget." },
 	[PUSH_MISSING_SECONDS] = { "missing_seconds",
-				   "History that had expired or was damaged when its turn came." },
+				   "History that was gone or damaged when its turn came." },
 };
 
 void push_state_release(struct push_state *state)
@@ -169,6 +169,24 @@ int push_store_open(struct push_store *store, const struct push_settings *settin
 	return 0;
 }
 
+static bool take_trail(json_t *stretches, struct push_state *state)
+{
+	/* Without one, all that is known is that nothing dealt with lies beyond the cursor. */
+	if (!stretches) {
+		trail_add(&state->trail,
+			  (struct stretch){ 0, state->cursor.slot, 0, state->cursor.end_ns });
+		return true;
+	}
+	for (size_t i = 0; i < json_array_size(stretches); i++) {
+		json_int_t ends[4];
+		if (json_unpack(json_array_get(stretches, i), "[IIII]", &ends[0], &ends[1],
+				&ends[2], &ends[3]) < 0)
+			return false;
+		trail_add(&state->trail, (struct stretch){ ends[0], ends[1], ends[2], ends[3] });
+	}
+	return json_is_array(stretches);
+}
+
 static bool take_state(json_t *root, struct push_state *state)
 {
 	json_int_t slot;
@@ -190,7 +208,7 @@ static bool take_state(json_t *root, struct push_state *state)
 	json_t *seen;
 	json_object_foreach(series, key, seen)
 		vector_push(&state->roster, { xstrdup(key), json_integer_value(seen) });
-	return true;
+	return take_trail(json_object_get(root, "trail"), state);
 }
 
 int push_state_load(struct push_state *state, const struct push_store *store, struct error *error)
@@ -225,6 +243,19 @@ static json_t *printable_string(const char *text)
 	return json_string(copy);
 }
 
+static json_t *trail_json(const struct trail *trail)
+{
+	json_t *stretches = json_array();
+	for (unsigned i = 0; i < trail->count; i++) {
+		const struct stretch *one = &trail->stretches[i];
+		json_array_append_new(stretches, json_pack("[IIII]", (json_int_t)one->first_slot,
+							   (json_int_t)one->last_slot,
+							   (json_int_t)one->start_ns,
+							   (json_int_t)one->end_ns));
+	}
+	return stretches;
+}
+
 json_t *push_state_json(const struct push_state *state, const struct push_settings *settings)
 {
 	json_t *counters = json_object();
@@ -235,13 +266,13 @@ json_t *push_state_json(const struct push_state *state, const struct push_settin
 	vector_for_each (entry, &state->roster)
 		json_object_set_new(series, entry->key, json_integer(entry->seen_ns));
 
-	return json_pack("{s:i,s:s,s:o,s:{s:I,s:I},s:o?,s:o,s:o}", "version", STATE_VERSION,
-			 "protocol", settings->destination.protocol->name, "url",
-			 printable_string(settings->destination.url), "cursor", "slot",
-			 (json_int_t)state->cursor.slot, "end_ns", (json_int_t)state->cursor.end_ns,
-			 "problem",
-			 *state->problem.text ? printable_string(state->problem.text) : NULL,
-			 "counters", counters, "series", series);
+	return json_pack(
+		"{s:i,s:s,s:o,s:{s:I,s:I},s:o?,s:o,s:o,s:o}", "version", STATE_VERSION, "protocol",
+		settings->destination.protocol->name, "url",
+		printable_string(settings->destination.url), "cursor", "slot",
+		(json_int_t)state->cursor.slot, "end_ns", (json_int_t)state->cursor.end_ns,
+		"problem", *state->problem.text ? printable_string(state->problem.text) : NULL,
+		"counters", counters, "series", series, "trail", trail_json(&state->trail));
 }
 
 int push_state_save(const struct push_state *state, const struct push_store *store,

@@ -37,6 +37,7 @@ extern const struct push_counter_spec push_counter_specs[PUSH_COUNTER_COUNT];
 struct push_state {
 	bool started; /* the cursor has been placed */
 	struct push_cursor cursor;
+	struct trail trail; /* up to the cursor */
 	struct roster roster;
 	uint64_t counters[PUSH_COUNTER_COUNT];
 	struct error problem; /* what keeps it from sending; empty if nothing does */

@@ -66,6 +66,13 @@ class MadeHistory:
         for part in parts:
             part.unlink()
 
+    def lose(self, count: int) -> None:
+        """Deletes the newest files, of one slot each, so that their numbers are free again."""
+        for file in self.files()[-count:]:
+            file.unlink()
+        del self.slots[-count:]
+        self.number -= count
+
     def files(self) -> list[Path]:
         return sorted(self.directory.glob("history/*.segment"))
 

@@ -250,3 +250,23 @@ def test_a_running_daemon_is_followed_by_both_protocols(namespace, public_path, 
             sent = counts(row(text.split(";")[0], n) for text, n in receiver.counts.items())
             assert sent == by_comm
             assert any(text.startswith("spin;_start;") for text in receiver.counts)
+
+
+@pytest.mark.root
+def test_a_daemon_that_uses_lost_slot_numbers_again_is_followed(
+    namespace, public_path, build, history, receiver
+):
+    """Numbers stay ahead of the clock for good once a daemon has started under a later date."""
+    history.number = 10**14
+    for _ in range(10):
+        history.add_minute(row("api;main"))
+    push = Push("otlp", receiver.url, history.directory)
+    push.once()
+    history.lose(9)
+    daemon = Daemon(namespace, public_path, "--exports", "none")
+    assert daemon.output_dir == history.directory
+    namespace.start(build("spin.c"), 1000)
+    daemon.wait_for_samples(10)
+    daemon.stop()
+    push.once()
+    assert receiver.counts.total() == 9 + stored(history.directory).total

@@ -1,6 +1,7 @@
 """What `flamed push` does when the server, the history or push itself fails."""
 
 import itertools
+import json
 import shutil
 import signal
 from contextlib import ExitStack
@@ -212,16 +213,80 @@ def test_a_restart_of_the_daemon_is_no_loss(push, history, receiver):
     assert push.status()["missing_seconds"] == 0
 
 
-def test_a_history_that_starts_again_with_lower_numbers_is_followed(push, history, receiver):
+def test_files_that_vanish_between_two_that_remain_are_counted(push, history, receiver):
     push.once()
-    for file in history.files():
-        file.unlink()
+    history.add(*[[row("api;main;gone")]] * 6, seconds=10)
+    history.files()[-1].unlink()
+    history.add_minute(row("api;main;after", 7))
+    assert "no longer holds" in push.once()
+    assert (receiver.counts.total(), push.status()["missing_seconds"]) == (15, 119)
+
+
+@pytest.mark.parametrize("compacted", [False, True])
+@pytest.mark.parametrize("new_slots", [1, 3, 6], ids=["below", "at", "past"])
+@pytest.mark.parametrize(("clock_step", "missing"), [(0, 59), (-900, 0)])
+def test_slot_numbers_that_are_used_again_are_sent(
+    push, history, receiver, compacted, new_slots, clock_step, missing
+):
+    """A daemon whose clock is behind its numbers goes on from the last that the history holds."""
+    for n in range(4):
+        history.add_minute(row(f"api;main;lost_{n}"))
+    push.once()
+    expected = history.counts
+    history.lose(4)
+    history.number += 1
+    history.now_ns += clock_step * SECOND
+    for n in range(new_slots):
+        history.add_minute(row(f"api;main;new_{n}"))
+    if compacted:
+        history.compact()
+
+    assert "replaced or cut short" in push.once()
+    history.add_minute(row("api;main;later", 7))
+    assert "replaced or cut short" not in push.once()
+    assert receiver.counts == expected | history.counts
+    assert push.status()["missing_seconds"] == missing
+
+
+@pytest.mark.parametrize("clock_step", [0, -300])
+def test_a_history_that_starts_again_with_lower_numbers_is_sent(
+    push, history, receiver, clock_step
+):
+    push.once()
+    expected = history.counts
+    history.lose(2)
     history.number = 10
+    history.now_ns += clock_step * SECOND
     history.add_minute(row("api;main;anew"))
     assert "replaced or cut short" in push.once()
     history.add_minute(row("api;main;later", 7))
     push.once()
-    assert receiver.counts["api;main;later"] == 7
+    assert receiver.counts == expected + history.counts
+
+
+def test_files_that_go_and_come_back_are_not_sent_again(push, history, receiver):
+    push.once()
+    newest = history.files()[-1]
+    aside = newest.rename(history.directory / "aside")
+    push.once()
+    aside.rename(newest)
+    push.once()
+    assert receiver.counts == history.counts
+
+
+@pytest.mark.parametrize("why", ["first run", "state without a trail"])
+def test_a_loss_does_not_bring_back_what_was_passed(push, history, receiver, why):
+    push.once(*(["--max-age", "1m"] if why == "first run" else []))
+    if why != "first run":
+        [path] = history.directory.glob("push/*.json")
+        state = json.loads(path.read_text())
+        del state["trail"]
+        path.write_text(json.dumps(state))
+    before = receiver.counts
+    history.lose(1)
+    history.add_minute(row("api;main;new", 7))
+    push.once()
+    assert receiver.counts - before == {"api;main;new": 7}
 
 
 def test_each_destination_and_history_has_its_own_cursor(tmp_path, history, receiver):

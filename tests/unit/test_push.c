@@ -2,6 +2,7 @@
 
 #include "net/push_loop.h"
 #include "net/push_thin.h"
+#include "net/push_trail.h"
 #include "unit.h"
 
 enum { SERIES = 3, COMMS = 2, FANOUT = 4, DEPTH = 5 };
@@ -150,6 +151,30 @@ START_TEST(any_answer_is_read_within_its_bounds)
 }
 END_TEST
 
+START_TEST(a_full_trail_forgets_no_slot_and_claims_no_new_one)
+{
+	enum { RUNS = 3 * TRAIL_STRETCHES, LAST = RUNS * 100 };
+	struct trail trail = {};
+	for (int64_t run = 100; run <= LAST; run += 100)
+		for (int64_t slot = run; slot < run + 50; slot++)
+			trail_add(&trail,
+				  (struct stretch){ slot, slot, slot * 10, slot * 10 + 10 });
+	ck_assert_uint_eq(trail.count, TRAIL_STRETCHES);
+	for (int64_t run = 100; run <= LAST; run += 100) {
+		ck_assert(trail_has(&trail, run, run * 10 + 10));
+		ck_assert(trail_has(&trail, run + 49, run * 10 + 500));
+		ck_assert(!trail_has(&trail, run, LAST * 10 + 501));
+	}
+	ck_assert(!trail_has(&trail, LAST - 1, LAST * 10 - 500));
+
+	trail_add(&trail, (struct stretch){ LAST - 90, LAST - 90, 1, 2 });
+	ck_assert(trail_has(&trail, LAST - 90, 2));
+	ck_assert(!trail_has(&trail, LAST - 91, 2));
+	ck_assert(!trail_has(&trail, LAST - 89, LAST * 10 - 880));
+	ck_assert(!trail_has(&trail, LAST, LAST * 10 + 10));
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, every_node_is_within_a_step, 0, 8);
@@ -157,4 +182,5 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, thinning_is_right_on_average);
 	tcase_add_test(tests, backoff_doubles_up_to_its_cap_and_varies_by_half);
 	tcase_add_test(tests, any_answer_is_read_within_its_bounds);
+	tcase_add_test(tests, a_full_trail_forgets_no_slot_and_claims_no_new_one);
 }
