@@ -6,6 +6,8 @@
 #include "net/serve_request.h"
 
 #define MOST_CONNECTIONS 128
+/* The library also counts those that are cut off, until it next looks at them. */
+#define LIBRARY_CONNECTIONS (2 * MOST_CONNECTIONS)
 /* The request line and the headers must fit in this, with the library's notes on them. */
 #define CONNECTION_BYTES 32768
 #define STALLED_READER_SECONDS 30
@@ -23,11 +25,35 @@ static struct visitor *visitor_of(struct MHD_Connection *connection)
 		->socket_context;
 }
 
+static void make_room(const struct http_server *server)
+{
+	struct claim claims[MOST_CONNECTIONS];
+	struct visitor *claimants[MOST_CONNECTIONS];
+	size_t count = 0;
+	size_t open = 0;
+	vector_for_each (visitor, &server->visitors) {
+		const struct claim *claim = visitor_claim(*visitor);
+		open += !visitor_is_cut_off(*visitor);
+		if (claim && count < MOST_CONNECTIONS) {
+			claims[count] = *claim;
+			claimants[count++] = *visitor;
+		}
+	}
+	if (open < MOST_CONNECTIONS || !count)
+		return;
+	log_limited(
+		LOG_LEVEL_WARNING,
+		"all %d connections are in use, so each new one closes the oldest of the client that has the most",
+		MOST_CONNECTIONS);
+	visitor_cut_off(claimants[weakest_claim(claims, count)]);
+}
+
 static void on_connection(void *context, struct MHD_Connection *connection, void **visitor,
 			  enum MHD_ConnectionNotificationCode event)
 {
 	struct http_server *server = context;
 	if (event == MHD_CONNECTION_NOTIFY_STARTED) {
+		make_room(server);
 		*visitor = visitor_new(&server->reception, connection);
 		vector_push(&server->visitors, *visitor);
 		return;
@@ -85,7 +111,7 @@ static struct MHD_Daemon *start_library(struct http_server *server,
 	};
 	struct MHD_OptionItem settings[] = {
 		{ MHD_OPTION_LISTEN_SOCKET, options->listen_fd },
-		{ MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS },
+		{ MHD_OPTION_CONNECTION_LIMIT, LIBRARY_CONNECTIONS },
 		{ MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES },
 		{ MHD_OPTION_CONNECTION_TIMEOUT, STALLED_READER_SECONDS },
 		{ MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, server },

@@ -17,6 +17,8 @@ struct visitor {
 	struct MHD_Connection *connection;
 	int fd;
 	sd_event_source *patience;
+	struct claim claim;
+	bool cut_off;
 
 	enum stage stage;
 	struct parameters parameters; /* the strings are libmicrohttpd's */
@@ -27,10 +29,25 @@ struct visitor {
 	struct http_reply reply;
 };
 
+const struct claim *visitor_claim(const struct visitor *visitor)
+{
+	return visitor->ticket || visitor->cut_off ? NULL : &visitor->claim;
+}
+
+bool visitor_is_cut_off(const struct visitor *visitor)
+{
+	return visitor->cut_off;
+}
+
+void visitor_cut_off(struct visitor *visitor)
+{
+	visitor->cut_off = true;
+	shutdown(visitor->fd, SHUT_RDWR);
+}
+
 static int on_patience_spent(sd_event_source *source, uint64_t now_us, void *context)
 {
-	const struct visitor *visitor = context;
-	shutdown(visitor->fd, SHUT_RDWR);
+	visitor_cut_off(context);
 	return 0;
 }
 
@@ -38,6 +55,8 @@ static void await_request(struct visitor *visitor)
 {
 	sd_event *loop = visitor->reception->loop;
 	visitor->stage = STAGE_AWAITED;
+	visitor->claim.downloading = false;
+	visitor->claim.since_ns = clock_monotonic_ns();
 	if (sd_event_get_state(loop) == SD_EVENT_RUNNING)
 		timer_set(loop, &visitor->patience, REQUEST_PATIENCE_NS, on_patience_spent,
 			  visitor);
@@ -50,6 +69,9 @@ struct visitor *visitor_new(const struct reception *reception, struct MHD_Connec
 	visitor->connection = connection;
 	visitor->fd =
 		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+	visitor->claim.client =
+		client_of(MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CLIENT_ADDRESS)
+				  ->client_addr);
 	await_request(visitor);
 	return visitor;
 }
@@ -102,6 +124,7 @@ static void on_answer(const struct answer_head *head, int body_fd, void *context
 {
 	struct visitor *visitor = context;
 	visitor->reply = reply_with_answer(head, body_fd);
+	visitor->claim.since_ns = clock_monotonic_ns();
 	if (visitor->reply.status == MHD_HTTP_INTERNAL_SERVER_ERROR)
 		log_limited(LOG_LEVEL_WARNING, "%s", head->error.text);
 	resume(visitor);
@@ -185,6 +208,7 @@ static struct http_reply dispatch(struct visitor *visitor, const char *path)
 	if (!visitor->ticket)
 		return reply_with_text(MHD_HTTP_TOO_MANY_REQUESTS,
 				       "too many requests like this one are under way; try again");
+	visitor->claim.downloading = !route->open;
 	MHD_suspend_connection(visitor->connection);
 	/* Without this watch, the work of a client that has left runs until its deadline. */
 	sd_event_add_io(reception->loop, &visitor->hang_up, visitor->fd, EPOLLRDHUP, on_hang_up,

@@ -3,6 +3,7 @@
 
 #include <microhttpd.h>
 
+#include "net/serve_crowd.h"
 #include "net/serve_guard.h"
 #include "net/serve_queue.h"
 
@@ -28,3 +29,9 @@ void visitor_end_request(struct visitor *visitor);
 
 /* Gives up an answer that is being made, and has the connection closed. */
 void visitor_dismiss(struct visitor *visitor);
+
+/* NULL while its answer is being made, which the queue's limits bound, and once it is cut off. */
+const struct claim *visitor_claim(const struct visitor *visitor);
+bool visitor_is_cut_off(const struct visitor *visitor);
+/* libmicrohttpd then finds the connection closed, and frees the visitor. */
+void visitor_cut_off(struct visitor *visitor);

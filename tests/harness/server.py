@@ -58,9 +58,9 @@ class Server(Process):
         lines = (line.rpartition(" ") for line in self.get("/metrics").text.splitlines())
         return {name: float(value) for name, _, value in lines if not name.startswith("#")}
 
-    def send_only(self, text: str) -> socket.socket:
+    def send_only(self, text: str, source: str = "127.0.0.1") -> socket.socket:
         """Sends the text on a new connection, and leaves the reading to the caller."""
-        client = socket.create_connection((self.host, self.port), timeout=PATIENCE)
+        client = socket.create_connection((self.host, self.port), PATIENCE, (source, 0))
         client.sendall(text.encode())
         return client
 

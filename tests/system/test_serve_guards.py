@@ -2,8 +2,10 @@
 
 import base64
 import http.client
+import select
 import socket
 import ssl
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -152,11 +154,70 @@ def test_a_request_that_trickles_in_is_cut_off(server):
         wait_until(is_closed, "the server to hang up")
 
 
+def crowd_out(server, stack, source="127.0.0.1"):
+    """Opens 300 connections that never finish a request. Returns once the server has taken all."""
+    crowd = [stack.enter_context(server.send_only("GET / HT", source)) for _ in range(300)]
+    server.get("/")
+    assert "all 128 connections are in use" in server.stderr
+    return crowd
+
+
+def is_open(client):
+    watch = select.poll()
+    watch.register(client, select.POLLRDHUP)
+    return not watch.poll(0)
+
+
+def read_reply(client):
+    with http.client.HTTPResponse(client) as response:
+        response.begin()
+        return response.read()
+
+
+@pytest.fixture
+def large(tmp_path):
+    """A server whose profile is more than the kernel will buffer, and that profile."""
+    room = int(Path("/proc/sys/net/ipv4/tcp_wmem").read_text().split()[-1]) + 2**21
+    lines = (f"app;f{n:06};{'x' * 500};{'y' * 500} 1\n" for n in range(room // 1000))
+    (tmp_path / "large.folded").write_text("".join(lines))
+    with Server(tmp_path / "large.folded") as running:
+        yield running, (tmp_path / "large.folded").read_bytes()
+
+
+def test_a_crowd_on_one_address_keeps_out_no_request_and_ends_no_download(large):
+    server, profile = large
+    with ExitStack() as stack:
+        download = stack.enter_context(server.begin("/profile?format=folded"))
+        download.recv(1, socket.MSG_PEEK)
+        crowd = crowd_out(server, stack)
+        assert not any(map(is_open, crowd[: 300 - 127]))
+        browser = [stack.enter_context(server.begin("/page/origin")) for _ in range(6)]
+        assert all(b"formats" in read_reply(client) for client in browser)
+        assert read_reply(download) == profile
+
+
+def test_a_crowd_displaces_no_other_address(stacks):
+    with Server(stacks) as server, ExitStack() as stack:
+        patient = stack.enter_context(server.send_only("GET /healthz HTTP/1.1\r\n"))
+        crowd_out(server, stack, "127.0.0.2")
+        patient.sendall(b"Host: localhost\r\n\r\n")
+        assert read_reply(patient) == b"ok\n"
+
+
+def test_a_crowd_ends_no_wait_for_an_answer(stalled):
+    with stalled.begin("/debug/pprof/profile") as scrape, ExitStack() as stack:
+        wait_until(lambda: children(stalled), "the work to start")
+        crowd_out(stalled, stack)
+        assert is_open(scrape)
+
+
 @pytest.mark.parametrize(
     ("path", "running", "admitted"), [("/debug/pprof/profile", 8, 8), ("/profile", 2, 18)]
 )
 def test_work_is_bounded_and_ends_with_its_client(stalled, path, running, admitted):
-    clients = [stalled.begin(path) for _ in range(admitted)]
+    clients = [stalled.begin(path)]
+    wait_until(lambda: children(stalled), "the first to be at work")
+    clients += [stalled.begin(path) for _ in range(admitted - 1)]
     stalled.get("/")  # by now the server has read them all
     assert stalled.get(path, 429).headers["Retry-After"] == "5"
     wait_until(lambda: len(children(stalled)) == running, "the work to start")
