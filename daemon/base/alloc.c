@@ -1,9 +1,12 @@
 #include "base/alloc.h"
 
+#include <malloc.h>
 #include <stdarg.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -25,6 +28,40 @@ void *xcalloc(size_t count, size_t size)
 void *xrealloc(void *memory, size_t count, size_t size)
 {
 	return checked(reallocarray(memory, count ? count : 1, size ? size : 1));
+}
+
+static void advise(void *memory, size_t size, int advice)
+{
+	size_t before = (uintptr_t)memory % getpagesize();
+	madvise((char *)memory - before, before + size, advice);
+}
+
+void prefault(void *memory, size_t size)
+{
+	enum { LEAST_SIZE = 256 << 10 };
+	if (size >= LEAST_SIZE)
+		advise(memory, size, MADV_POPULATE_WRITE);
+}
+
+void *xcalloc_dense(size_t count, size_t size)
+{
+	void *memory = xcalloc(count, size);
+	prefault(memory, count * size);
+	return memory;
+}
+
+void alloc_prefer_speed(void)
+{
+	enum { HEAP_SIZE = 128 << 20, LARGEST_IN_HEAP = 32 << 20, USUAL_MMAP_MAX = 65536 };
+	mallopt(M_TRIM_THRESHOLD, 2 * HEAP_SIZE);
+	mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
+	/* The heap grows by this block, untouched, and keeps the advice once it is free again. */
+	mallopt(M_MMAP_MAX, 0);
+	void *block = malloc(HEAP_SIZE);
+	mallopt(M_MMAP_MAX, USUAL_MMAP_MAX);
+	if (block)
+		advise(block, HEAP_SIZE, MADV_HUGEPAGE);
+	free(block);
 }
 
 void *xmemdup(const void *memory, size_t size)

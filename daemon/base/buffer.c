@@ -7,14 +7,6 @@
 
 #include "base/cleanup.h"
 
-void buffer_add_varint(struct buffer *buffer, uint64_t value)
-{
-	vector_reserve(buffer, buffer->count + 10);
-	for (; value >= 0x80; value >>= 7)
-		buffer->items[buffer->count++] = (char)(value | 0x80);
-	buffer->items[buffer->count++] = (char)value;
-}
-
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
 	for (size_t room = 128;;) {

@@ -19,7 +19,16 @@ static inline void buffer_add_text(struct buffer *buffer, const char *text)
 }
 
 /* Unsigned LEB128, which is also protobuf's varint. */
-void buffer_add_varint(struct buffer *buffer, uint64_t value);
+static inline void buffer_add_varint(struct buffer *buffer, uint64_t value)
+{
+	vector_reserve(buffer, buffer->count + 10);
+	char *next = buffer->items + buffer->count;
+	for (; value >= 0x80; value >>= 7)
+		*next++ = (char)(value | 0x80);
+	*next++ = (char)value;
+	buffer->count = next - buffer->items;
+}
+
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 

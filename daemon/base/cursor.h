@@ -97,6 +97,24 @@ static inline uint64_t cursor_varint(struct cursor *cursor)
 	return cursor_leb128(cursor, false);
 }
 
+/* The same, for long runs of numbers whose sizes the processor cannot predict. */
+static inline uint64_t cursor_varint_mixed(struct cursor *cursor)
+{
+	uint32_t word = UINT32_MAX;
+	if (cursor->left >= sizeof(word))
+		memcpy(&word, cursor->next, sizeof(word));
+	uint32_t ends = ~word & 0x80808080;
+	if (__builtin_expect(!ends, false))
+		return cursor_varint(cursor);
+
+	size_t size = (unsigned)__builtin_ctz(ends) / 8 + 1;
+	cursor->next += size;
+	cursor->left -= size;
+	word &= ends ^ (ends - 1);
+	word = (word & 0x007f007f) | (word & 0x7f007f00) >> 1;
+	return (word & 0x3fff) | (word >> 16) << 14;
+}
+
 static inline int64_t cursor_sleb128(struct cursor *cursor)
 {
 	return (int64_t)cursor_leb128(cursor, true);

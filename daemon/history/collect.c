@@ -107,8 +107,8 @@ static void add_segment(struct collector *collector, const struct segment *segme
 			continue;
 		}
 		if (!weights)
-			weights = xcalloc(tables_count(&segment->tables, TABLE_SERIES),
-					  sizeof(*weights));
+			weights = xcalloc_dense(tables_count(&segment->tables, TABLE_SERIES),
+						sizeof(*weights));
 		slot_weigh(segment, slot, weights);
 	}
 	side_sum_end_segment(&collector->sides);

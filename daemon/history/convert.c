@@ -122,12 +122,20 @@ void segment_add_profile(struct segment *segment, const struct profile *profile,
 	segment_add_sides(segment, &import.names);
 }
 
+/* A stack of the tables is the first `depth` frames of this one in the profile. */
+struct prefix {
+	uint32_t stack;
+	uint16_t depth; /* 0 until that is known */
+	bool is_whole;
+};
+
 /* Tables on their way into a profile. */
 struct export
 {
 	struct profile *profile;
 	const struct tables *tables;
 	uint32_t *frames; /* as in struct import */
+	struct prefix *prefixes;
 	struct loader names;
 	struct id_vector stack;
 };
@@ -135,6 +143,7 @@ struct export
 static void export_release(struct export *export)
 {
 	free(export->frames);
+	free(export->prefixes);
 	loader_release(&export->names);
 	id_vector_release(&export->stack);
 }
@@ -171,16 +180,31 @@ static uint32_t export_frame(struct export *export, uint32_t id)
 	return export->frames[id] - 1;
 }
 
-static uint32_t export_stack(struct export *export, uint32_t id)
+static uint32_t export_stack(struct export *export, uint32_t leaf)
 {
+	const uint32_t(*stacks)[2] = (const void *)tables_entry(export->tables, TABLE_STACKS, 0);
+	struct prefix *prefixes = export->prefixes;
+	if (prefixes[leaf].is_whole)
+		return prefixes[leaf].stack;
+
 	uint32_t *end = export->stack.items + TABLE_MAX_CHAIN;
 	uint32_t *first = end;
-	while (id) {
-		const uint32_t *entry = tables_entry(export->tables, TABLE_STACKS, id);
-		*--first = export_frame(export, entry[STACK_FRAME]);
-		id = entry[STACK_PARENT];
+	uint32_t known = leaf;
+	for (; known && !prefixes[known].depth; known = stacks[known][STACK_PARENT])
+		*--first = export_frame(export, stacks[known][STACK_FRAME]);
+	if (known) {
+		size_t count;
+		first -= prefixes[known].depth;
+		memcpy(first, profile_stack(export->profile, prefixes[known].stack, &count),
+		       prefixes[known].depth * sizeof(*first));
 	}
-	return profile_intern_stack(export->profile, first, end - first);
+
+	struct prefix prefix = { profile_intern_stack(export->profile, first, end - first),
+				 end - first };
+	for (uint32_t id = leaf; id != known; id = stacks[id][STACK_PARENT], prefix.depth--)
+		prefixes[id] = prefix;
+	prefixes[leaf] = (struct prefix){ prefix.stack, end - first, true };
+	return prefix.stack;
 }
 
 static void add_slot_facts(struct profile *profile, const struct segment *segment,
@@ -203,6 +227,8 @@ struct profile *segment_to_profile(const struct segment *segment)
 		.profile = profile_new_cpu(0),
 		.tables = tables,
 		.frames = xcalloc(tables_count(tables, TABLE_FRAMES), sizeof(uint32_t)),
+		.prefixes =
+			xcalloc_dense(tables_count(tables, TABLE_STACKS), sizeof(struct prefix)),
 	};
 	export.names = (struct loader){ export.profile, tables };
 	vector_reserve(&export.stack, TABLE_MAX_CHAIN);

@@ -21,4 +21,23 @@ void copier_release(struct copier *copier);
  */
 void copier_copy_stacks(struct copier *copier, const struct weight *weights, uint64_t threshold);
 
-uint32_t copier_copy(struct copier *copier, enum table table, uint32_t id);
+/* Only a hint: this series will soon be copied. */
+static inline void copier_prefetch_series(const struct copier *copier, uint32_t id)
+{
+	const uint32_t *entry = tables_entry(copier->from, TABLE_SERIES, id);
+	__builtin_prefetch(&copier->copies[TABLE_STACKS][entry[SERIES_STACK]]);
+	__builtin_prefetch(&copier->copies[TABLE_LABELS][entry[SERIES_LABELS]]);
+}
+
+/* Private. */
+#define COPY_IS_CUT (UINT32_C(1) << 31) /* it ends in MARKER_RARE, as do all that go on from it */
+uint32_t copier_copy_new(struct copier *copier, enum table table, uint32_t id);
+
+// NOLINTNEXTLINE(misc-no-recursion): no chain is longer than TABLE_MAX_CHAIN.
+static inline uint32_t copier_copy(struct copier *copier, enum table table, uint32_t id)
+{
+	uint32_t *copy = &copier->copies[table][id];
+	if (!*copy)
+		*copy = copier_copy_new(copier, table, id) + 1;
+	return (*copy & ~COPY_IS_CUT) - 1;
+}

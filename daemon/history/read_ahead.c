@@ -1,21 +1,17 @@
 #include "history/read_ahead.h"
 
-#include <malloc.h>
-
 /* A smaller file is not worth a thread. */
 #define LEAST_BODY_BYTES (64 << 10)
 
-static void *load(void *context)
+static void load(void *context)
 {
 	struct read_ahead *ahead = context;
 	catalog_load(ahead->dir_fd, &ahead->entry, &ahead->segment, NULL);
-	return NULL;
 }
 
 static struct segment *finish(struct read_ahead *ahead)
 {
-	if (TAKE_LEAVING(ahead->started, false))
-		pthread_join(ahead->thread, NULL);
+	errand_release(&ahead->errand);
 	return TAKE(ahead->segment);
 }
 
@@ -27,12 +23,10 @@ void read_ahead_release(struct read_ahead *ahead)
 void read_ahead_start(struct read_ahead *ahead, int dir_fd, const struct catalog_entry *entry)
 {
 	read_ahead_release(ahead);
-	/* Or each thread would keep the memory that the other could use next. */
-	mallopt(M_ARENA_MAX, 1);
 	ahead->dir_fd = dir_fd;
 	ahead->entry = *entry;
-	ahead->started = entry->header.body_size >= LEAST_BODY_BYTES &&
-			 pthread_create(&ahead->thread, NULL, load, ahead) == 0;
+	if (entry->header.body_size >= LEAST_BODY_BYTES)
+		errand_start(&ahead->errand, load, ahead);
 }
 
 int read_ahead_load(struct read_ahead *ahead, int dir_fd, const struct catalog_entry *entry,

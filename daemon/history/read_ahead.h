@@ -1,14 +1,12 @@
 /* Decodes a query's next file on another thread, while the present one is summed. */
 #pragma once
 
-#include <pthread.h>
-
+#include "base/errand.h"
 #include "history/catalog.h"
 
 /* Zeroed, it is idle. It must not move meanwhile. */
 struct read_ahead {
-	pthread_t thread;
-	bool started;
+	struct errand errand;
 	int dir_fd;
 	struct catalog_entry entry;
 	struct segment *segment; /* NULL if loading failed */

@@ -81,7 +81,7 @@ static inline bool row_next(struct row_reader *reader, struct row *row)
 {
 	if (!reader->cursor.left)
 		return false;
-	uint64_t token = cursor_varint(&reader->cursor);
+	uint64_t token = cursor_varint_mixed(&reader->cursor);
 	reader->next_series += (token >> 1) + 1;
 	if (reader->next_series > UINT32_MAX)
 		cursor_fail(&reader->cursor);

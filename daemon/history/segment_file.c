@@ -179,7 +179,7 @@ int segment_decode(struct cursor file, struct segment **out, struct error *error
 		return error_set(error, -EBADMSG, "it fails its checksum");
 
 	AUTO(buffer) body = {};
-	vector_extend(&body, header.body_size);
+	prefault(vector_extend(&body, header.body_size), header.body_size);
 	size_t size = ZSTD_decompress(body.items, body.count, file.next, header.stored_size);
 	*out = size == header.body_size ? segment_decode_body(&body) : NULL;
 	if (!*out)

@@ -5,138 +5,213 @@
 /*
  * Tables are in order of first use, and are stored column by column. Each coding turns the usual
  * value of its column into a small number, which the compressor then shrinks to a bit or two.
+ * A query spends much of its time here, so each coding has loops of its own.
  */
-enum coding {
-	CODING_PLAIN,
-	CODING_RISING, /* odd: so far above the highest yet; even: the value itself */
-	CODING_PARENT, /* 0 for the entry before; else the value plus one */
-	CODING_CALLEE, /* a place among the caller's recent callees; else as RISING, after those */
+struct column {
+	uint32_t *cells; /* of entry 0 */
+	size_t width;
+	uint32_t count;
+	uint32_t limit; /* the count of the table that it refers to */
 };
 
+struct coding {
+	void (*encode)(struct column column, struct buffer *body);
+	bool (*decode)(struct column column, struct cursor *body);
+};
+
+static void encode_plain(struct column column, struct buffer *body)
+{
+	for (uint32_t id = 1; id < column.count; id++)
+		buffer_add_varint(body, column.cells[id * column.width]);
+}
+
+static bool decode_plain(struct column column, struct cursor *body)
+{
+	for (uint32_t id = 1; id < column.count; id++) {
+		uint64_t value = cursor_varint(body);
+		if (value > UINT32_MAX)
+			return false;
+		column.cells[id * column.width] = value;
+	}
+	return true;
+}
+
+/* An odd code is so far above the highest value yet; an even one has the value itself. */
+static inline uint64_t to_rising(uint64_t value, uint64_t *highest)
+{
+	if (value <= *highest)
+		return value * 2;
+	return (value - TAKE_LEAVING(*highest, value)) * 2 - 1;
+}
+
+static inline uint64_t from_rising(uint64_t code, uint64_t *highest)
+{
+	uint64_t value = code / 2 + ((*highest + 1) & -(code % 2));
+	*highest = value > *highest ? value : *highest;
+	return value;
+}
+
+static void encode_rising(struct column column, struct buffer *body)
+{
+	uint64_t highest = 0;
+	for (uint32_t id = 1; id < column.count; id++)
+		buffer_add_varint(body, to_rising(column.cells[id * column.width], &highest));
+}
+
+static bool decode_rising(struct column column, struct cursor *body)
+{
+	struct cursor codes = *body; /* a copy can stay in registers */
+	uint64_t highest = 0;
+	for (uint32_t id = 1; id < column.count; id++) {
+		uint64_t value = from_rising(cursor_varint_mixed(&codes), &highest);
+		if (value >= column.limit)
+			return false;
+		column.cells[id * column.width] = value;
+	}
+	*body = codes;
+	return true;
+}
+
+/* 0 for the entry before; else the value plus one. */
+static void encode_parents(struct column column, struct buffer *body)
+{
+	for (uint32_t id = 1; id < column.count; id++) {
+		uint32_t parent = column.cells[id * column.width];
+		buffer_add_varint(body, parent == id - 1 ? 0 : parent + 1);
+	}
+}
+
+/* Steps over the next code if it is a single byte below `limit`. */
+static inline bool take_small_code(struct cursor *codes, unsigned limit, unsigned *code)
+{
+	if (!codes->left || *codes->next >= limit)
+		return false;
+	*code = cursor_u8(codes);
+	return true;
+}
+
+static bool decode_parents(struct column column, struct cursor *body)
+{
+	AUTO_FREE uint16_t *lengths = xcalloc_dense(column.count, sizeof(*lengths));
+	struct cursor codes = *body;
+	for (unsigned id = 1, length = 0, zero; id < column.count; id++) {
+		uint64_t parent = id - 1;
+		if (!take_small_code(&codes, 1, &zero)) {
+			parent = (cursor_varint_mixed(&codes) ?: id) - 1;
+			if (parent >= id)
+				return false;
+			length = lengths[parent];
+		}
+		if (++length > TABLE_MAX_CHAIN)
+			return false;
+		lengths[id] = length;
+		column.cells[id * column.width] = parent;
+	}
+	*body = codes;
+	return true;
+}
+
+/* A stack's frame is a place among its caller's recent callees; or else rising, after those. */
 #define RECENT_CALLEES 4
 
-struct column {
-	const uint32_t (*stacks)[2];
-	enum coding coding;
-	uint64_t highest;
-	uint32_t (*callees)[RECENT_CALLEES]; /* for each frame, latest first */
+struct callees {
+	uint32_t frames[RECENT_CALLEES];
 };
+
+static inline uint32_t caller_of(const uint32_t (*stacks)[2], uint32_t stack)
+{
+	return stacks[stacks[stack][STACK_PARENT]][STACK_FRAME];
+}
+
+/* RECENT_CALLEES if it is not there. */
+static inline unsigned find_callee(const struct callees *recent, uint32_t frame)
+{
+	const uint32_t *frames = recent->frames;
+	return __builtin_ctz((frames[0] == frame) | (frames[1] == frame) << 1 |
+			     (frames[2] == frame) << 2 | (frames[3] == frame) << 3 |
+			     1 << RECENT_CALLEES);
+}
+
+/* A hit moves up one place and a miss takes the first free one, so the usual stay in front. */
+static inline uint32_t hit_callee(struct callees *recent, unsigned place)
+{
+	unsigned before = place - (place > 0);
+	uint32_t frame = recent->frames[place];
+	recent->frames[place] = recent->frames[before];
+	recent->frames[before] = frame;
+	return frame;
+}
+
+static inline void add_callee(struct callees *recent, uint32_t frame)
+{
+	unsigned place = find_callee(recent, 0);
+	recent->frames[place - (place == RECENT_CALLEES)] = frame;
+}
+
+static void encode_callees(struct column column, struct buffer *body)
+{
+	const uint32_t(*stacks)[2] = (const void *)(column.cells - STACK_FRAME);
+	AUTO_FREE struct callees *callees = xcalloc_dense(column.limit, sizeof(*callees));
+	uint64_t highest = 0;
+	for (uint32_t id = 1; id < column.count; id++) {
+		struct callees *recent = &callees[caller_of(stacks, id)];
+		uint32_t frame = stacks[id][STACK_FRAME];
+		uint64_t code = find_callee(recent, frame);
+		if (code < RECENT_CALLEES) {
+			hit_callee(recent, code);
+		} else {
+			code += to_rising(frame, &highest);
+			add_callee(recent, frame);
+		}
+		buffer_add_varint(body, code);
+	}
+}
+
+static bool decode_callees(struct column column, struct cursor *body)
+{
+	enum { AHEAD = 48 };
+	uint32_t(*stacks)[2] = (void *)(column.cells - STACK_FRAME);
+	AUTO_FREE struct callees *callees = xcalloc_dense(column.limit, sizeof(*callees));
+	struct cursor codes = *body;
+	uint64_t highest = 0;
+	for (unsigned id = 1, place; id < column.count; id++) {
+		if (id + AHEAD < column.count)
+			__builtin_prefetch(stacks[stacks[id + AHEAD][STACK_PARENT]]);
+		struct callees *recent = &callees[caller_of(stacks, id)];
+		if (take_small_code(&codes, RECENT_CALLEES, &place)) {
+			stacks[id][STACK_FRAME] = hit_callee(recent, place);
+			continue;
+		}
+		uint64_t frame =
+			from_rising(cursor_varint_mixed(&codes) - RECENT_CALLEES, &highest);
+		if (frame >= column.limit)
+			return false;
+		stacks[id][STACK_FRAME] = frame;
+		add_callee(recent, frame);
+	}
+	*body = codes;
+	return true;
+}
+
+static struct coding coding_of(enum table table, unsigned index)
+{
+	enum table target = table_shapes[table].refers_to[index];
+	if (target == TABLE_NONE)
+		return (struct coding){ encode_plain, decode_plain };
+	if (target == table)
+		return (struct coding){ encode_parents, decode_parents };
+	if (table == TABLE_STACKS)
+		return (struct coding){ encode_callees, decode_callees };
+	return (struct coding){ encode_rising, decode_rising };
+}
 
 static struct column column_of(const struct tables *tables, enum table table, unsigned index)
 {
 	enum table target = table_shapes[table].refers_to[index];
-	struct column column = { .stacks = (const void *)tables_entry(tables, TABLE_STACKS, 0),
-				 .coding = CODING_RISING };
-	if (target == TABLE_NONE) {
-		column.coding = CODING_PLAIN;
-	} else if (target == table) {
-		column.coding = CODING_PARENT;
-	} else if (table == TABLE_STACKS) {
-		column.coding = CODING_CALLEE;
-		column.callees =
-			xcalloc(tables_count(tables, TABLE_FRAMES), sizeof(*column.callees));
-	}
-	return column;
-}
-
-static void column_release(struct column *column)
-{
-	free(column->callees);
-}
-
-static inline uint32_t *recent_callees(const struct column *column, uint32_t stack)
-{
-	return column->callees[column->stacks[column->stacks[stack][STACK_PARENT]][STACK_FRAME]];
-}
-
-static unsigned find_callee(const uint32_t *recent, uint32_t frame)
-{
-	unsigned place = 0;
-	while (place < RECENT_CALLEES && recent[place] != frame)
-		place++;
-	return place;
-}
-
-static void remember(struct column *column, uint32_t id, uint32_t value)
-{
-	if (value > column->highest)
-		column->highest = value;
-	if (column->coding != CODING_CALLEE)
-		return;
-	/* A hit moves up one place and a miss takes the first free one, so the usual stay in front.
-	 */
-	uint32_t *recent = recent_callees(column, id);
-	unsigned place = find_callee(recent, value);
-	if (place == RECENT_CALLEES) {
-		place = find_callee(recent, 0);
-		recent[place < RECENT_CALLEES ? place : RECENT_CALLEES - 1] = value;
-	} else if (place) {
-		recent[place] = recent[place - 1];
-		recent[place - 1] = value;
-	}
-}
-
-static uint64_t encode_value(const struct column *column, uint32_t id, uint64_t value)
-{
-	if (column->coding == CODING_PLAIN)
-		return value;
-	if (column->coding == CODING_PARENT)
-		return value == id - 1 ? 0 : value + 1;
-	uint64_t code = value > column->highest ? (value - column->highest) * 2 - 1 : value * 2;
-	if (column->coding == CODING_RISING)
-		return code;
-	unsigned place = find_callee(recent_callees(column, id), value);
-	return place < RECENT_CALLEES ? place : RECENT_CALLEES + code;
-}
-
-static inline uint64_t decode_value(const struct column *column, uint32_t id, uint64_t code)
-{
-	if (column->coding == CODING_PLAIN)
-		return code;
-	if (column->coding == CODING_PARENT)
-		return code ? code - 1 : id - 1;
-	if (column->coding == CODING_CALLEE) {
-		if (code < RECENT_CALLEES)
-			return recent_callees(column, id)[code];
-		code -= RECENT_CALLEES;
-	}
-	return code % 2 ? column->highest + code / 2 + 1 : code / 2;
-}
-
-static void encode_column(const struct tables *tables, enum table table, unsigned index,
-			  struct buffer *body)
-{
-	AUTO(column) column = column_of(tables, table, index);
-	for (uint32_t id = 1; id < tables_count(tables, table); id++) {
-		uint32_t value = tables_entry(tables, table, id)[index];
-		buffer_add_varint(body, encode_value(&column, id, value));
-		remember(&column, id, value);
-	}
-}
-
-static bool decode_column(struct cursor *body, struct tables *tables, enum table table,
-			  unsigned index)
-{
-	AUTO(column) column = column_of(tables, table, index);
-	const struct table_shape *shape = &table_shapes[table];
-	uint64_t limit = column.coding == CODING_PLAIN
-				 ? UINT32_MAX + UINT64_C(1)
-				 : tables_count(tables, shape->refers_to[index]);
-	/* Copies, which the compiler can keep in registers. */
-	struct cursor codes = *body;
-	uint32_t *cell = tables->cells[table].items + index;
-	for (uint32_t id = 1, count = tables_count(tables, table), width = shape->width; id < count;
-	     id++) {
-		uint64_t code = cursor_varint(&codes);
-		uint64_t value = decode_value(&column, id, code);
-		if (value >= (column.coding == CODING_PARENT ? id : limit))
-			return false;
-		cell[(size_t)id * width] = value;
-		if (code)
-			remember(&column, id, value);
-	}
-	*body = codes;
-	return true;
+	return (struct column){ .cells = tables->cells[table].items + index,
+				.width = table_shapes[table].width,
+				.count = tables_count(tables, table),
+				.limit = target == TABLE_NONE ? 0 : tables_count(tables, target) };
 }
 
 void tables_encode(const struct tables *tables, struct buffer *body)
@@ -146,38 +221,31 @@ void tables_encode(const struct tables *tables, struct buffer *body)
 	for (enum table table = TABLE_STRINGS + 1; table < TABLE_COUNT; table++) {
 		buffer_add_varint(body, tables_count(tables, table) - 1);
 		for (unsigned index = 0; index < table_shapes[table].width; index++)
-			encode_column(tables, table, index, body);
+			coding_of(table, index).encode(column_of(tables, table, index), body);
 	}
 }
 
-static bool chains_are_short(const struct tables *tables, enum table table)
+static void decode_strings(struct cursor *body, struct tables *tables)
 {
-	uint32_t count = tables_count(tables, table);
-	AUTO_FREE uint16_t *lengths = xcalloc(count, sizeof(*lengths));
-	for (uint32_t id = 1; id < count; id++) {
-		lengths[id] = lengths[tables_entry(tables, table, id)[0]] + 1;
-		if (lengths[id] > TABLE_MAX_CHAIN)
-			return false;
+	tables->counts[TABLE_STRINGS] += decode_count(body);
+	struct cursor start = *body;
+	for (uint32_t id = 1; id < tables_count(tables, TABLE_STRINGS); id++) {
+		vector_push(&tables->cells[TABLE_STRINGS], 1 + start.left - body->left);
+		cursor_string(body);
 	}
-	return true;
+	buffer_add(&tables->text, start.next, start.left - body->left);
 }
 
 bool tables_decode(struct cursor *body, struct tables *tables)
 {
-	tables->counts[TABLE_STRINGS] += decode_count(body);
-	for (uint32_t id = 1; id < tables_count(tables, TABLE_STRINGS); id++) {
-		const char *text = cursor_string(body);
-		vector_push(&tables->cells[TABLE_STRINGS], tables->text.count);
-		buffer_add(&tables->text, text, strlen(text) + 1);
-	}
+	decode_strings(body, tables);
 	for (enum table table = TABLE_STRINGS + 1; table < TABLE_COUNT; table++) {
-		size_t count = decode_count(body);
+		size_t count = decode_count(body), cells = count * table_shapes[table].width;
 		tables->counts[table] += count;
-		vector_extend(&tables->cells[table], count * table_shapes[table].width);
+		prefault(vector_extend(&tables->cells[table], cells), cells * sizeof(uint32_t));
 		for (unsigned index = 0; index < table_shapes[table].width; index++)
-			if (!decode_column(body, tables, table, index))
+			if (!coding_of(table, index).decode(column_of(tables, table, index), body))
 				return false;
 	}
-	return !body->failed && chains_are_short(tables, TABLE_STACKS) &&
-	       chains_are_short(tables, TABLE_LABELS);
+	return !body->failed;
 }

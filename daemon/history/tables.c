@@ -120,6 +120,23 @@ uint32_t tables_intern(struct tables *tables, enum table table, const uint32_t *
 	return id;
 }
 
+void tables_prefetch(const struct tables *tables, enum table table, const uint32_t *entries,
+		     size_t count)
+{
+	const struct hash_table *index = &tables->index[table];
+	size_t width = table_shapes[table].width;
+	const uint32_t *end = entries + count * width;
+	for (const uint32_t *entry = entries; index->slots && entry < end; entry += width) {
+		__builtin_prefetch(tables_entry(tables, table, place_after_parent(table, entry)));
+		__builtin_prefetch(&index->slots[hash_entry(table, entry) & index->mask]);
+	}
+	for (const uint32_t *entry = entries; entry < end; entry += width) {
+		uint32_t step = 0, likely = 0;
+		hash_next(index, hash_entry(table, entry), &step, &likely);
+		__builtin_prefetch(tables_entry(tables, table, likely));
+	}
+}
+
 uint32_t tables_intern_marker(struct tables *tables, const char *name)
 {
 	uint32_t function[TABLE_MAX_WIDTH] = {

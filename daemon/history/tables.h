@@ -56,6 +56,9 @@ uint32_t tables_intern_string(struct tables *tables, const char *text);
 uint32_t tables_intern(struct tables *tables, enum table table, const uint32_t *entry);
 /* 0 if there is no such entry. */
 uint32_t tables_find(const struct tables *tables, enum table table, const uint32_t *entry);
+/* Only a hint: these entries, which lie end to end, will soon be looked for. */
+void tables_prefetch(const struct tables *tables, enum table table, const uint32_t *entries,
+		     size_t count);
 /* Gives a frame. */
 uint32_t tables_intern_marker(struct tables *tables, const char *name);
 

@@ -36,8 +36,22 @@ struct batch {
 	} items[64];
 };
 
+static void prefetch_series(const struct tally *tally, const struct batch *batch)
+{
+	uint32_t wanted[ARRAY_SIZE(batch->items)][2];
+	size_t count = 0;
+	for (size_t i = 0; i < batch->count; i++) {
+		const struct last_series *last = &tally->last_series.items[batch->items[i].stack];
+		wanted[count][SERIES_STACK] = batch->items[i].stack;
+		wanted[count][SERIES_LABELS] = batch->items[i].labels;
+		count += !last->series | (last->labels != batch->items[i].labels);
+	}
+	tables_prefetch(&tally->sum->tables, TABLE_SERIES, wanted[0], count);
+}
+
 static void add_batch(struct tally *tally, struct batch *batch)
 {
+	prefetch_series(tally, batch);
 	for (size_t i = 0; i < batch->count; i++) {
 		uint32_t series = find_series(tally, batch->items[i].stack, batch->items[i].labels);
 		__builtin_prefetch(&tally->weights.items[series]);
@@ -51,6 +65,7 @@ static void add_batch(struct tally *tally, struct batch *batch)
 static void copy_weights(struct tally *tally, const struct tables *from,
 			 const struct weight *weights)
 {
+	enum { AHEAD = 32 };
 	AUTO(copier) copier = copier_between(&tally->sum->tables, from, tally->dropped_identity);
 	copier_copy_stacks(&copier, weights, tally->rare_below);
 	while (tally->last_series.count < tables_count(copier.to, TABLE_STACKS))
@@ -61,6 +76,8 @@ static void copy_weights(struct tally *tally, const struct tables *from,
 		if (!weights[id].samples && !weights[id].cpu_ns)
 			continue;
 		const uint32_t *entry = tables_entry(from, TABLE_SERIES, id);
+		if (id + AHEAD < count)
+			copier_prefetch_series(&copier, id + AHEAD);
 		uint32_t stack = copier_copy(&copier, TABLE_STACKS, entry[SERIES_STACK]);
 		__builtin_prefetch(&tally->last_series.items[stack]);
 		batch.items[batch.count].stack = stack;

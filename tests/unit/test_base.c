@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/cursor.h"
+#include "base/errand.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -53,6 +54,48 @@ START_TEST(varints_read_back_and_a_cut_one_fails)
 }
 END_TEST
 
+START_TEST(both_readers_of_varints_agree_on_any_bytes)
+{
+	uint64_t seed = 1;
+	for (int round = 0; round < 2000; round++) {
+		size_t size = 1 + random_below(&seed, 24);
+		AUTO_FREE uint8_t *bytes = xcalloc(size, 1);
+		for (size_t i = 0; i < size; i++)
+			bytes[i] = random_next(&seed) | (random_below(&seed, 2) ? 0x80 : 0);
+
+		struct cursor plain = cursor_over(bytes, size), mixed = plain;
+		while (!plain.failed) {
+			ck_assert_uint_eq(cursor_varint_mixed(&mixed), cursor_varint(&plain));
+			ck_assert(mixed.left == plain.left && mixed.failed == plain.failed);
+		}
+	}
+}
+END_TEST
+
+static void count_cpus(void *count)
+{
+	cpu_set_t cpus;
+	*(int *)count = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : -1;
+}
+
+START_TEST(an_errand_has_the_callers_cpus_and_needs_two)
+{
+	int own, seen = 0;
+	count_cpus(&own);
+	AUTO(errand) errand = {};
+	ck_assert(errand_start(&errand, count_cpus, &seen) == (own > 1));
+	errand_release(&errand);
+	ck_assert_int_eq(seen, own > 1 ? own : 0);
+
+	cpu_set_t all, one = {};
+	CPU_SET(sched_getcpu(), &one);
+	ck_assert_int_eq(sched_getaffinity(0, sizeof(all), &all), 0);
+	ck_assert_int_eq(sched_setaffinity(0, sizeof(one), &one), 0);
+	ck_assert(!errand_start(&errand, count_cpus, &seen));
+	ck_assert_int_eq(sched_setaffinity(0, sizeof(all), &all), 0);
+}
+END_TEST
+
 START_TEST(text_stays_text_on_a_terminal)
 {
 	char text[] = "a\033[1m\xff\xc2\x9b\xed\xa0\x80 caf\xc3\xa9\n";
@@ -81,6 +124,8 @@ void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, hash_table_agrees_with_an_array);
 	tcase_add_test(tests, varints_read_back_and_a_cut_one_fails);
+	tcase_add_test(tests, both_readers_of_varints_agree_on_any_bytes);
+	tcase_add_test(tests, an_errand_has_the_callers_cpus_and_needs_two);
 	tcase_add_test(tests, text_stays_text_on_a_terminal);
 	tcase_add_test(tests, durations);
 }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "history/convert.h"
 #include "history/exports.h"
+#include "history/table_coding.h"
 #include "history_rig.h"
 #include "profile/merge.h"
 #include "unit.h"
@@ -425,6 +426,28 @@ START_TEST(a_stack_past_the_limit_keeps_its_leaf_end_and_says_so)
 }
 END_TEST
 
+START_TEST(a_chain_past_the_limit_is_malformed)
+{
+	struct tables written, read;
+	tables_init(&written);
+	tables_init(&read);
+	uint32_t entry[TABLE_MAX_WIDTH] = { 0, tables_intern_marker(&written, "a") };
+	for (int links = 0; links < TABLE_MAX_CHAIN - 1 + _i; links++)
+		entry[STACK_PARENT] = tables_intern(&written, TABLE_STACKS, entry);
+	/* The last link does not follow its parent. */
+	tables_intern(&written, TABLE_STACKS,
+		      (uint32_t[TABLE_MAX_WIDTH]){ 0, tables_intern_marker(&written, "b") });
+	tables_intern(&written, TABLE_STACKS, entry);
+
+	AUTO(buffer) bytes = {};
+	tables_encode(&written, &bytes);
+	struct cursor cursor = cursor_over(bytes.items, bytes.count);
+	ck_assert(tables_decode(&cursor, &read) == !_i);
+	tables_release(&written);
+	tables_release(&read);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_test(tests, adjoining_ranges_add_up_before_and_after_compaction);
@@ -441,4 +464,5 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, an_unreadable_file_is_named_kept_and_costs_no_other, 0, 3);
 	tcase_add_test(tests, notes_of_an_unknown_kind_survive_merging_and_thinning);
 	tcase_add_test(tests, a_stack_past_the_limit_keeps_its_leaf_end_and_says_so);
+	tcase_add_loop_test(tests, a_chain_past_the_limit_is_malformed, 0, 2);
 }
