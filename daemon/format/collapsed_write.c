@@ -4,6 +4,9 @@
 #include "format/collapsed_count.h"
 #include "format/paths.h"
 
+/* A file system takes large writes several times as fast as those of a stream's own buffer. */
+#define WRITE_SIZE ((size_t)256 << 10)
+
 /* Changes what a reader would take for the end of a frame, for a count or for padding. */
 static void tidy_name(struct buffer *name)
 {
@@ -22,20 +25,40 @@ static void tidy_name(struct buffer *name)
 		text[0] = '_';
 }
 
-static void spell_line(const struct paths *paths, uint32_t line, struct buffer *text)
+/* Lines come sorted, so each keeps most of the text of the one before. */
+struct line {
+	const uint32_t *names;
+	struct u64_vector ends; /* of each name in `text` */
+	struct buffer text;
+};
+
+static void line_release(struct line *line)
 {
-	size_t count;
-	const uint32_t *names = paths_line(paths, line, &count);
-	for (size_t i = 0; i < count; i++) {
+	u64_vector_release(&line->ends);
+	buffer_release(&line->text);
+}
+
+static void spell_line(const struct paths *paths, uint32_t id, struct line *line)
+{
+	size_t count, kept = 0;
+	const uint32_t *names = paths_line(paths, id, &count);
+	while (kept < count && kept < line->ends.count && names[kept] == line->names[kept])
+		kept++;
+	line->names = names;
+	line->ends.count = kept;
+	line->text.count = kept ? line->ends.items[kept - 1] : 0;
+
+	for (size_t i = kept; i < count; i++) {
 		size_t size;
 		const char *name = pool_get(&paths->speller.names, names[i], &size);
 		if (i)
-			vector_push(text, ';');
-		buffer_add(text, name, size);
+			vector_push(&line->text, ';');
+		buffer_add(&line->text, name, size);
+		vector_push(&line->ends, line->text.count);
 	}
 	/* Or the line would be a comment. */
-	if (count && text->items[0] == '#')
-		text->items[0] = '_';
+	if (count && line->text.items[0] == '#')
+		line->text.items[0] = '_';
 }
 
 /* Wall time is written in whole microseconds, as other tools' off-CPU stacks are. */
@@ -49,15 +72,20 @@ static void spell_count(const struct profile *profile, int64_t value, struct buf
 int collapsed_write(const struct profile *profile, const struct spelling *spelling, FILE *out)
 {
 	AUTO(paths) paths = paths_of(profile, profile->shown_value, spelling, tidy_name);
+	AUTO(line) line = {};
 	AUTO(buffer) text = {};
-	vector_for_each (line, &paths.order) {
-		text.count = 0;
-		spell_line(&paths, *line, &text);
+	for (size_t i = 0; i < paths.order.count; i++) {
+		uint32_t id = paths.order.items[i];
+		spell_line(&paths, id, &line);
+		buffer_add(&text, line.text.items, line.text.count);
 		vector_push(&text, ' ');
-		spell_count(profile, paths.weights.items[*line], &text);
+		spell_count(profile, paths.weights.items[id], &text);
 		vector_push(&text, '\n');
+		if (text.count < WRITE_SIZE && i + 1 < paths.order.count)
+			continue;
 		if (fwrite(text.items, 1, text.count, out) < text.count)
 			break;
+		text.count = 0;
 	}
 	return stream_flush(out);
 }

@@ -2,18 +2,33 @@
 
 #include <inttypes.h>
 
+struct sorted_line {
+	const uint32_t *names;
+	uint32_t count, id;
+};
+
 static int compare_lines(const void *left, const void *right, void *context)
 {
-	const struct paths *paths = context;
-	size_t a_count;
-	size_t b_count;
-	const uint32_t *a = paths_line(paths, *(const uint32_t *)left, &a_count);
-	const uint32_t *b = paths_line(paths, *(const uint32_t *)right, &b_count);
-	for (size_t i = 0; i < a_count && i < b_count; i++)
-		if (a[i] != b[i])
-			return strcmp(pool_text(&paths->speller.names, a[i]),
-				      pool_text(&paths->speller.names, b[i]));
-	return (a_count > b_count) - (a_count < b_count);
+	const struct pool *names = context;
+	const struct sorted_line *a = left, *b = right;
+	for (size_t i = 0; i < a->count && i < b->count; i++)
+		if (a->names[i] != b->names[i])
+			return strcmp(pool_text(names, a->names[i]), pool_text(names, b->names[i]));
+	return COMPARE(a->count, b->count);
+}
+
+static void sort_lines(struct paths *paths)
+{
+	size_t count = paths->order.count;
+	AUTO_FREE struct sorted_line *lines = xcalloc(count, sizeof(*lines));
+	for (uint32_t id = 0; id < count; id++) {
+		size_t length;
+		const uint32_t *names = paths_line(paths, id, &length);
+		lines[id] = (struct sorted_line){ names, length, id };
+	}
+	qsort_r(lines, count, sizeof(*lines), compare_lines, &paths->speller.names);
+	for (size_t i = 0; i < count; i++)
+		paths->order.items[i] = lines[i].id;
 }
 
 struct paths paths_of(const struct profile *profile, unsigned value,
@@ -36,9 +51,7 @@ struct paths paths_of(const struct profile *profile, unsigned value,
 		}
 		paths.weights.items[line] = value_sum(paths.weights.items[line], weight);
 	}
-	if (paths.order.count)
-		qsort_r(paths.order.items, paths.order.count, sizeof(*paths.order.items),
-			compare_lines, &paths);
+	sort_lines(&paths);
 	return paths;
 }
 

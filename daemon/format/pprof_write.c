@@ -25,7 +25,11 @@ struct writer {
 	struct id_vector string_numbers; /* plus one */
 	struct numbering mappings, functions;
 	struct pool locations; /* runs of frames: one, and those inlined into it */
-	struct id_vector lone_locations; /* by frame: the number of its location without inlining */
+	uint32_t *lone_locations; /* by frame, if it is not inlined and has a location to itself */
+	struct buffer labels; /* of each label set so far, encoded */
+	struct encoded_labels {
+		size_t start, size; /* the size is 0 until then */
+	} * label_sets;
 	struct u64_vector mapping_limits; /* by binary */
 };
 
@@ -42,7 +46,9 @@ static void writer_release(struct writer *writer)
 	id_vector_release(&writer->functions.numbers);
 	id_vector_release(&writer->functions.ids);
 	pool_release(&writer->locations);
-	id_vector_release(&writer->lone_locations);
+	free(writer->lone_locations);
+	buffer_release(&writer->labels);
+	free(writer->label_sets);
 	u64_vector_release(&writer->mapping_limits);
 }
 
@@ -136,14 +142,39 @@ static bool shares_location(const struct profile *profile, uint32_t outer, uint3
 	       binary_of(profile, inner) == binary_of(profile, outer);
 }
 
-static uint32_t location_number(struct writer *writer, const uint32_t *frames, size_t count)
+/* Gives the number of the location that ends before `end`, which moves to its start. */
+static uint32_t take_location(struct writer *writer, const uint32_t *frames, size_t *end)
 {
-	if (count > 1)
-		return pool_intern(&writer->locations, frames, count * sizeof(*frames)) + 1;
-	uint32_t *known = id_map_slot(&writer->lone_locations, *frames);
-	if (!*known)
-		*known = pool_intern(&writer->locations, frames, sizeof(*frames)) + 1;
-	return *known;
+	size_t last = --*end;
+	if (writer->lone_locations[frames[last]])
+		return writer->lone_locations[frames[last]];
+
+	while (*end && shares_location(writer->profile, frames[*end - 1], frames[*end]))
+		--*end;
+	uint32_t number = pool_intern(&writer->locations, frames + *end,
+				      (last + 1 - *end) * sizeof(*frames)) +
+			  1;
+	if (!writer->profile->frames.items[frames[last]].inlined)
+		writer->lone_locations[frames[last]] = number;
+	return number;
+}
+
+static void add_labels(struct writer *writer, uint32_t id)
+{
+	struct encoded_labels *set = &writer->label_sets[id];
+	if (!set->size) {
+		size_t count;
+		const struct profile_label *labels = profile_labels(writer->profile, id, &count);
+		set->start = writer->labels.count;
+		for (size_t i = 0; i < count; i++) {
+			add_string(writer, &writer->inner, TAG_KEY, labels[i].key);
+			add_string(writer, &writer->inner, TAG_TEXT, labels[i].value);
+			protobuf_move(&writer->labels, SAMPLE_LABEL, &writer->inner);
+		}
+		set->size = writer->labels.count - set->start;
+	}
+	if (set->size)
+		buffer_add(&writer->message, writer->labels.items + set->start, set->size);
 }
 
 static void write_sample(struct writer *writer, size_t row)
@@ -151,28 +182,15 @@ static void write_sample(struct writer *writer, size_t row)
 	const struct profile *profile = writer->profile;
 	size_t end;
 	const uint32_t *frames = profile_stack(profile, profile->rows.items[row].stack, &end);
-	while (end) {
-		size_t start = end - 1;
-		while (start && shares_location(profile, frames[start - 1], frames[start]))
-			start--;
-		buffer_add_varint(&writer->inner,
-				  location_number(writer, frames + start, end - start));
-		end = start;
-	}
+	while (end)
+		buffer_add_varint(&writer->inner, take_location(writer, frames, &end));
 	protobuf_move(&writer->message, SAMPLE_LOCATIONS, &writer->inner);
 
 	for (size_t i = 0; i < profile->value_types.count; i++)
 		buffer_add_varint(&writer->inner, profile_values(profile, row)[i]);
 	protobuf_move(&writer->message, SAMPLE_VALUES, &writer->inner);
 
-	size_t count;
-	const struct profile_label *labels =
-		profile_labels(profile, profile->rows.items[row].labels, &count);
-	for (size_t i = 0; i < count; i++) {
-		add_string(writer, &writer->inner, TAG_KEY, labels[i].key);
-		add_string(writer, &writer->inner, TAG_TEXT, labels[i].value);
-		protobuf_move(&writer->message, SAMPLE_LABEL, &writer->inner);
-	}
+	add_labels(writer, profile->rows.items[row].labels);
 	emit(writer, PPROF_SAMPLE);
 }
 
@@ -183,11 +201,13 @@ static void number_main_binary(struct writer *writer)
 	uint32_t binary = 0;
 	int64_t heaviest = 0;
 	for (size_t row = 0; row < profile->rows.count; row++) {
+		int64_t weight = profile_values(profile, row)[profile->shown_value];
+		if (weight <= heaviest)
+			continue;
 		size_t depth;
 		const uint32_t *frames =
 			profile_stack(profile, profile->rows.items[row].stack, &depth);
-		int64_t weight = profile_values(profile, row)[profile->shown_value];
-		if (depth && weight > heaviest && binary_of(profile, frames[0])) {
+		if (depth && binary_of(profile, frames[0])) {
 			heaviest = weight;
 			binary = binary_of(profile, frames[0]);
 		}
@@ -298,7 +318,13 @@ static void write_extension(struct writer *writer)
 
 int pprof_write(const struct profile *profile, FILE *out)
 {
-	AUTO(writer) writer = { .profile = profile, .gzip = gzip_writer_new(out) };
+	AUTO(writer) writer = {
+		.profile = profile,
+		.gzip = gzip_writer_new(out),
+		.lone_locations = xcalloc(profile->frames.count, sizeof(uint32_t)),
+		.label_sets =
+			xcalloc(profile_label_set_count(profile), sizeof(struct encoded_labels)),
+	};
 	text_number(&writer, "");
 	for (size_t i = 0; i < profile->binaries.count; i++)
 		vector_push(&writer.mapping_limits, 0);

@@ -180,7 +180,10 @@ size_t speller_row(struct speller *speller, const struct profile_row *row)
 	size_t depth;
 	const uint32_t *frames = profile_stack(speller->profile, row->stack, &depth);
 	uint32_t *names = vector_extend(&speller->path, depth);
+	const struct id_vector *known = &speller->frame_names;
 	for (size_t i = 0; i < depth; i++)
-		names[i] = speller_frame(speller, frames[i]);
+		names[i] = frames[i] < known->count && known->items[frames[i]]
+				   ? known->items[frames[i]] - 1
+				   : speller_frame(speller, frames[i]);
 	return roots;
 }

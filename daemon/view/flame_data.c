@@ -20,7 +20,8 @@ static void write_item(int64_t number, size_t index, FILE *out)
 		*--next = '-';
 	if (index)
 		*--next = ',';
-	fwrite_unlocked(next, 1, digits + sizeof(digits) - next, out);
+	while (next < digits + sizeof(digits))
+		putc_unlocked(*next++, out);
 }
 
 static void write_names(const struct stack_list *list, const struct flame_names *table, FILE *out)
@@ -32,17 +33,19 @@ static void write_names(const struct stack_list *list, const struct flame_names 
 		const char *text = stack_list_text(list, name);
 		brief.count = 0;
 		size_t last_scope = frame_label_shorten(text, &brief);
-		fprintf(out, "%s[%d,", i ? "," : "", list->names.items[name].kind);
+		fputs_unlocked(i ? ",[" : "[", out);
+		write_item(list->names.items[name].kind, 0, out);
+		putc_unlocked(',', out);
 		markup_write_json_string(text, out);
 		if (!text_equal(buffer_text(&brief), text)) {
-			putc(',', out);
+			putc_unlocked(',', out);
 			markup_write_json_string(brief.items, out);
 		}
 		if (last_scope) {
-			putc(',', out);
+			putc_unlocked(',', out);
 			markup_write_json_string(brief.items + last_scope, out);
 		}
-		putc(']', out);
+		putc_unlocked(']', out);
 	}
 	fputs("],\n\"kinds\":[", out);
 	for (unsigned kind = 0; kind < NAME_KIND_COUNT; kind++)
@@ -53,10 +56,9 @@ static void write_names(const struct stack_list *list, const struct flame_names 
 static void write_shape(const struct flame_layout *layout, const struct flame_names *table,
 			FILE *out)
 {
-	const struct call_node *nodes = layout->tree.nodes.items;
 	fputs("\"shape\":[", out);
 	for (size_t i = 0; i < layout->places.count; i++) {
-		const struct call_node *node = &nodes[layout->places.items[i].node];
+		const struct call_node *node = flame_node_at(layout, i);
 		write_item(i ? (int64_t)table->places[node->name] - 1 : -1, i, out);
 		write_item(node->open ? (int64_t)node->child_count : -1, 1, out);
 	}
@@ -67,8 +69,7 @@ static void write_shape(const struct flame_layout *layout, const struct flame_na
 	fputs("\"changes\":[", out);
 	for (size_t i = 0; i < layout->places.count; i++)
 		fprintf(out, "%s\"%s\"", i ? "," : "",
-			flame_change_class(layout->comparison,
-					   &nodes[layout->places.items[i].node]));
+			flame_change_class(layout->comparison, flame_node_at(layout, i)));
 	fputs("],\n", out);
 }
 
@@ -86,8 +87,7 @@ static void write_side(const struct flame_layout *layout, const struct flame_nam
 	fprintf(out, "{\"scale\":%.17g,\"values\":[",
 		layout->comparison ? layout->comparison->scales[side] : layout->measure.scale);
 	for (size_t i = 0; i < layout->places.count; i++)
-		write_item(layout->tree.nodes.items[layout->places.items[i].node].values[side], i,
-			   out);
+		write_item(flame_node_at(layout, i)->values[side], i, out);
 	fputs("],\n\"byName\":[", out);
 	for (size_t i = 0; table->partial && i < table->written.count; i++) {
 		const struct name_weight *weight = &table->weights[side][table->written.items[i]];
@@ -122,7 +122,7 @@ void flame_data_write(const struct flame_layout *layout, FILE *out)
 	AUTO(flame_names) table = {};
 	flame_names_choose(&table, layout);
 
-	putc('{', out);
+	putc_unlocked('{', out);
 	write_names(&layout->list, &table, out);
 	write_shape(layout, &table, out);
 	if (flame_shows_off_cpu(layout))
@@ -134,5 +134,5 @@ void flame_data_write(const struct flame_layout *layout, FILE *out)
 	}
 	fputs("],\n", out);
 	write_settings(layout, out);
-	putc('}', out);
+	putc_unlocked('}', out);
 }

@@ -50,12 +50,17 @@ static double least_drawn_weight(struct flame_layout *layout, double least)
 
 static void place_rows(struct flame_layout *layout, double least)
 {
+	enum { AHEAD = 12 };
 	const struct call_node *nodes = layout->tree.nodes.items;
+	vector_reserve(&layout->places, layout->tree.nodes.count);
 	vector_push(&layout->places, { .drawn = nodes[0].weight > 0 });
 
 	for (size_t i = 0; i < layout->places.count; i++) {
 		struct flame_place place = layout->places.items[i];
-		const struct call_node *node = &nodes[place.node];
+		const struct call_node *node = flame_node_at(layout, i);
+		if (i + AHEAD < layout->places.count)
+			__builtin_prefetch(
+				&nodes[nodes[layout->places.items[i + AHEAD].node].first_child]);
 		if (place.drawn) {
 			layout->rows = node->depth + 1;
 			layout->too_deep |= !node->open && node->depth == FLAME_DEPTH_LIMIT;

@@ -42,6 +42,18 @@ int flame_parse_min_width(const char *text, double *pixels, double *share);
 void flame_layout_place(struct flame_layout *layout);
 void flame_layout_release(struct flame_layout *layout);
 
+/* For going through the places in order, in which their nodes lie scattered. */
+static inline const struct call_node *flame_node_at(const struct flame_layout *layout, size_t place)
+{
+	enum { AHEAD = 24 };
+	const struct call_node *nodes = layout->tree.nodes.items;
+	if (place + AHEAD < layout->places.count) {
+		__builtin_prefetch(&nodes[layout->places.items[place + AHEAD].node].values);
+		__builtin_prefetch(&nodes[layout->places.items[place + AHEAD].node].open);
+	}
+	return &nodes[layout->places.items[place].node];
+}
+
 static inline bool flame_shows_off_cpu(const struct flame_layout *layout)
 {
 	return layout->list.has_off_cpu && !layout->comparison;

@@ -24,8 +24,9 @@ static bool opens_detail(const char *name, size_t at)
 
 static void drop_details(const char *name, size_t length, struct buffer *text)
 {
-	unsigned nesting = 0;
-	for (size_t at = 0; at < length; at++) {
+	size_t at = strcspn(name, "(<");
+	buffer_add(text, name, at < length ? at : length);
+	for (unsigned nesting = 0; at < length; at++) {
 		if (nesting ? strchr("(<", name[at]) != NULL : opens_detail(name, at))
 			nesting++;
 		else if (!nesting)
@@ -46,7 +47,9 @@ struct scopes {
 static struct scopes last_two_scopes(const char *name)
 {
 	struct scopes scopes = { name, name };
-	for (const char *next = name; *next && !strchr("<[ ", *next); next++) {
+	for (const char *next = name, *end = name + strcspn(name, "<[ "); next < end; next++) {
+		if (*next != '/' && *next != ':' && *next != '.')
+			continue;
 		bool in_class = isupper((uint8_t)*scopes.last) || *scopes.last == '(';
 		if (*next == '/' && next[1])
 			scopes = (struct scopes){ next + 1, next + 1 };

@@ -31,13 +31,13 @@ static void write_escaped(const char *text, bool in_json, FILE *out)
 		size_t length = character ? 1 : text_decode(text, end - text, &character) ?: 1;
 		const char *instead = replacement(character, in_json);
 		if (instead) {
-			fwrite(unwritten, 1, text - unwritten, out);
-			fputs(instead, out);
+			fwrite_unlocked(unwritten, 1, text - unwritten, out);
+			fputs_unlocked(instead, out);
 			unwritten = text + length;
 		}
 		text += length;
 	}
-	fwrite(unwritten, 1, end - unwritten, out);
+	fwrite_unlocked(unwritten, 1, end - unwritten, out);
 }
 
 void markup_write_text(const char *text, FILE *out)
@@ -47,7 +47,7 @@ void markup_write_text(const char *text, FILE *out)
 
 void markup_write_json_string(const char *text, FILE *out)
 {
-	putc('"', out);
+	putc_unlocked('"', out);
 	write_escaped(text, true, out);
-	putc('"', out);
+	putc_unlocked('"', out);
 }
