@@ -4,9 +4,12 @@
 #include <inttypes.h>
 #include <signal.h>
 
+#include "base/atomic_file.h"
 #include "base/clock.h"
+#include "base/errand.h"
 #include "base/hash.h"
 #include "cli/destination.h"
+#include "format/pprof.h"
 
 struct output {
 	struct destination destination;
@@ -229,15 +232,54 @@ int outputs_write_with(struct outputs *outputs, output_writer *write, const void
 	return status;
 }
 
+/* A compressed output is small, so it is made in memory while the others are written. */
+struct early_output {
+	const struct profile *profile;
+	const struct format *format; /* NULL if there is none */
+	struct errand errand;
+	struct buffer bytes;
+	int result;
+};
+
+static void early_output_release(struct early_output *early)
+{
+	errand_release(&early->errand);
+	buffer_release(&early->bytes);
+}
+
+static void make_early_output(void *context)
+{
+	struct early_output *early = context;
+	AUTO_FILE out = buffer_stream(&early->bytes);
+	early->result = out ? pprof_write(early->profile, out) : -ENOMEM;
+}
+
+static void start_early_output(struct early_output *early, const struct outputs *outputs)
+{
+	const struct format *pprof = format_named("pprof");
+	bool wanted = false;
+	vector_for_each (output, &outputs->list)
+		wanted |= output->format == pprof;
+	if (wanted && outputs->list.count > 1 &&
+	    errand_start(&early->errand, make_early_output, early))
+		early->format = pprof;
+}
+
 struct profile_job {
 	const struct profile *profile;
 	const struct output_options *options;
+	struct early_output *early;
 };
 
 static int write_profile(const struct format *format, FILE *out, const void *context)
 {
 	const struct profile_job *job = context;
-	return format->write(job->profile, &job->options->spelling, &job->options->flamegraph, out);
+	if (format != job->early->format)
+		return format->write(job->profile, &job->options->spelling,
+				     &job->options->flamegraph, out);
+	errand_release(&job->early->errand);
+	fwrite(job->early->bytes.items, 1, job->early->bytes.count, out);
+	return job->early->result ?: stream_flush(out);
 }
 
 static void rescue(const struct profile_job *job)
@@ -253,7 +295,9 @@ static void rescue(const struct profile_job *job)
 
 int outputs_write(struct outputs *outputs, const struct profile *profile)
 {
-	const struct profile_job job = { profile, outputs->options };
+	AUTO(early_output) early = { profile };
+	start_early_output(&early, outputs);
+	const struct profile_job job = { profile, outputs->options, &early };
 	int status = outputs_write_with(outputs, write_profile, &job);
 	if (status != EXIT_OK && outputs->irreplaceable && !outputs->wrote_lossless)
 		rescue(&job);

@@ -72,6 +72,14 @@ def test_one_bad_output_stops_all(convert, out, options, status, cause):
     assert names_in(out) == []
 
 
+def test_outputs_made_together_are_those_made_alone(convert, out):
+    extensions = ["svg", "pb.gz", "folded", "pprof"]
+    convert(*(f"-oall.{extension}" for extension in extensions), text=LARGE)
+    for extension in extensions:
+        convert(f"-oone.{extension}", text=LARGE)
+        assert (out / f"all.{extension}").read_bytes() == (out / f"one.{extension}").read_bytes()
+
+
 def test_links_are_followed_and_a_private_file_stays_private(convert, out):
     (out / "real").mkdir()
     (out / "real" / "old").touch(0o600)
