@@ -62,7 +62,7 @@ def test_a_passing_fault_is_followed_by_the_same_bytes(
     push, history, receiver, answer, unknown, message
 ):
     receiver.script.append(answer)
-    assert message in push.once("--timeout", "1s" if answer == HANG else "100s", status=1)
+    assert message in push.once("--timeout", "3s" if answer == HANG else "100s", status=1)
     assert message in push.status()["problem"]
     push.once("--label", "changed=meanwhile")
 
@@ -146,7 +146,7 @@ def test_a_kill_in_mid_interval_repeats_only_what_was_unanswered(push, history, 
     history.add([row(f"service-{n};main", n) for n in range(1, 21)])
     receiver.script += [200]
     receiver.usual = HANG
-    with push.start() as process:
+    with push.start("--timeout", "10m") as process:
         process.wait_for(lambda: len(receiver.requests) == 2 + 1 + 8, "eight requests at once")
         assert "another push" in push.once(status=1)
         assert push.status()["running"]

@@ -11,7 +11,7 @@ import pytest
 from harness.daemon import Daemon, stored
 from harness.flame_graph import FlameGraph
 from harness.paths import ROOT
-from harness.processes import run
+from harness.processes import run, wait_until
 from harness.server import Server
 from harness.stacks import Stacks
 from harness.timed_profile import NS, PERIOD_NS, START, Sample, write_shop, write_timed_profile
@@ -201,6 +201,7 @@ def test_a_damaged_file_is_named(tmp_path):
 def test_each_step_of_a_daemons_timeline_is_its_profile(daemon, live):
     """Nothing has been saved yet, as a rule: these slots are in the daemon's memory."""
     daemon.wait_for_samples(150)
+    wait_until(lambda: len(live.json("/page/timeline")["steps"]) > 1, "a second step")
     timeline = live.json("/page/timeline", comm="alpha", group_by="comm")
     (alpha,) = timeline["series"]
     assert len(timeline["steps"]) > 1

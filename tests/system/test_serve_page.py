@@ -35,11 +35,15 @@ def tab():
 @pytest.fixture
 def blank(tab):
     """Fails the test if the page throws, breaks its policy, or loads from elsewhere."""
-    faults = []
+    faults, visited = [], set()
 
     def on_request(request):
-        if urlsplit(request.url.removeprefix("blob:")).netloc != urlsplit(tab.url).netloc:
-            faults.extend([] if request.is_navigation_request() else [request.url])
+        # Not by the tab's URL: a request for a page's icon can be seen after the page has gone.
+        host = urlsplit(request.url.removeprefix("blob:")).netloc
+        if request.is_navigation_request():
+            visited.add(host)
+        elif host not in visited:
+            faults.append(request.url)
 
     def on_console(message):
         faults.extend([] if "Failed to load resource" in message.text else [message.text])
@@ -67,7 +71,10 @@ def page(blank, server):
 
 
 def shows(page, facts):
+    """Also waits for the timeline, which loads apart, and for what is redrawn to fit beside it."""
     expect(page.locator("#profile hgroup")).to_contain_text(facts)
+    expect(page.locator("[aria-busy=true]")).to_have_count(0)
+    page.evaluate("new Promise((r) => requestAnimationFrame(() => requestAnimationFrame(r)))")
 
 
 def view(page):
