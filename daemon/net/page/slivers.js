@@ -17,30 +17,37 @@ const RAISED_MATCHES = 100;
  * @param {number} x
  * @param {number} y
  * @param {number} width
+ * @param {boolean} rounded
  */
-function outline(x, y, width) {
+function outline(x, y, width, rounded) {
   const left = Math.round(10 * x);
   const wide = Math.round(10 * (x + width)) - left || 1;
   const high = 10 * (ROW_HEIGHT - 1);
-  if (width < ROUNDED_WIDTH) return `M${left} ${10 * y}h${wide}v${high}h${-wide}z`;
+  if (!rounded) return `M${left} ${10 * y}h${wide}v${high}h${-wide}z`;
   const [across, down] = [wide - 46, high - 46];
   const top = `M${left + 23} ${10 * y + 3}h${across}q20 0 20 20v${down}`;
   return `${top}q0 20-20 20h${-across}q-20 0-20-20v${-down}q0-20 20-20z`;
 }
 
 /**
- * The widest boxes, in no order. Sorting their widths alone is far faster than sorting them.
+ * The widest boxes, in no order. Most are turned away by one comparison, and never sorted.
  * @param {Box[][]} rows
  * @param {number} count
  */
 function widest(rows, count) {
-  const boxes = /** @type {Box[]} */ ([]).concat(...rows);
-  if (boxes.length <= count) return boxes;
-  const widths = new Float64Array(boxes.length);
-  for (let i = 0; i < boxes.length; i++) widths[i] = boxes[i].width;
-  const least = widths.sort()[boxes.length - count];
-  const wider = boxes.filter((box) => box.width > least);
-  return wider.concat(boxes.filter((box) => box.width === least)).slice(0, count);
+  /** @type {Box[]} */
+  const kept = [];
+  const cut = () => kept.sort((a, b) => b.width - a.width).splice(count);
+  let least = 0;
+  for (const row of rows) {
+    for (const box of row) {
+      if (box.width <= least || kept.push(box) < 2 * count) continue;
+      cut();
+      least = kept[count - 1].width;
+    }
+  }
+  cut();
+  return kept;
 }
 
 export class SliveredFrames extends Frames {
@@ -110,7 +117,8 @@ export class SliveredFrames extends Frames {
   }
 
   /**
-   * Neighbours that share a pixel are drawn as one, in the colour of the first.
+   * Neighbours that share a pixel are drawn as one, in the colour of the first. So are square ones
+   * of one colour, since the browser's time goes with the number of edges.
    * @param {Box[]} row
    * @param {number} y
    * @param {(node: number) => string} colourOf
@@ -120,13 +128,17 @@ export class SliveredFrames extends Frames {
     const shapes = new Map();
     for (let i = 0; i < row.length; ) {
       const first = row[i++];
-      let end = first.x + first.width;
-      for (; i < row.length && end - first.x < 1 && row[i].width < 1; i++) {
-        if (row[i].x - end > 0.2) break;
-        end = row[i].x + row[i].width;
-      }
       const colour = colourOf(first.node);
-      shapes.set(colour, (shapes.get(colour) ?? "") + outline(first.x, y, end - first.x));
+      const rounded = first.width >= ROUNDED_WIDTH;
+      let end = first.x + first.width;
+      for (; i < row.length && !rounded; i++) {
+        const { node, x, width } = row[i];
+        const sharesPixel = end - first.x < 1 && width < 1;
+        if (x - end > 0.2 || width >= ROUNDED_WIDTH) break;
+        if (!sharesPixel && colourOf(node) !== colour) break;
+        end = x + width;
+      }
+      shapes.set(colour, (shapes.get(colour) ?? "") + outline(first.x, y, end - first.x, rounded));
     }
     return Array.from(shapes, ([colour, d]) => svgElement("path", { class: colour, d }));
   }
