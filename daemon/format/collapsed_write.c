@@ -61,6 +61,21 @@ static void spell_line(const struct paths *paths, uint32_t id, struct line *line
 		line->text.items[0] = '_';
 }
 
+/* The lines after this place in the order lie scattered. */
+static void prefetch_lines(const struct paths *paths, size_t place)
+{
+	enum { AHEAD = 4, NAMES_IN_CACHE_LINE = 16 };
+	if (place + AHEAD + AHEAD >= paths->order.count)
+		return;
+	const uint32_t *ids = paths->order.items + place;
+	__builtin_prefetch(&paths->lines.ends.items[ids[AHEAD + AHEAD]]);
+	__builtin_prefetch(&paths->weights.items[ids[AHEAD]]);
+	size_t count;
+	const uint32_t *names = paths_line(paths, ids[AHEAD], &count);
+	for (size_t i = 0; i < count; i += NAMES_IN_CACHE_LINE)
+		__builtin_prefetch(names + i);
+}
+
 /* Wall time is written in whole microseconds, as other tools' off-CPU stacks are. */
 static void spell_count(const struct profile *profile, int64_t value, struct buffer *text)
 {
@@ -76,6 +91,7 @@ int collapsed_write(const struct profile *profile, const struct spelling *spelli
 	AUTO(buffer) text = {};
 	for (size_t i = 0; i < paths.order.count; i++) {
 		uint32_t id = paths.order.items[i];
+		prefetch_lines(&paths, i);
 		spell_line(&paths, id, &line);
 		buffer_add(&text, line.text.items, line.text.count);
 		vector_push(&text, ' ');

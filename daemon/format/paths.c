@@ -2,31 +2,56 @@
 
 #include <inttypes.h>
 
+/*
+ * Lines start alike for dozens of names. So each notes how many it shares with the one before it,
+ * which decides most steps of a merge without a look at either line.
+ */
 struct sorted_line {
 	const uint32_t *names;
 	uint32_t count, id;
+	uint32_t shared;
 };
 
-static int compare_lines(const void *left, const void *right, void *context)
+/* Both note what they share with the line last merged; the loser then does so with the winner. */
+static bool comes_first(const struct pool *names, struct sorted_line *a, struct sorted_line *b)
 {
-	const struct pool *names = context;
-	const struct sorted_line *a = left, *b = right;
-	for (size_t i = 0; i < a->count && i < b->count; i++)
-		if (a->names[i] != b->names[i])
-			return strcmp(pool_text(names, a->names[i]), pool_text(names, b->names[i]));
-	return COMPARE(a->count, b->count);
+	if (a->shared != b->shared)
+		return a->shared > b->shared;
+	uint32_t at = a->shared;
+	while (at < a->count && at < b->count && a->names[at] == b->names[at])
+		at++;
+	bool first = at == a->count ||
+		     (at < b->count &&
+		      strcmp(pool_text(names, a->names[at]), pool_text(names, b->names[at])) < 0);
+	(first ? b : a)->shared = at;
+	return first;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): it halves.
+static void merge_sort(const struct pool *names, struct sorted_line *lines, size_t count,
+		       struct sorted_line *spare)
+{
+	if (count < 2)
+		return;
+	size_t half = count / 2;
+	merge_sort(names, lines, half, spare);
+	merge_sort(names, lines + half, count - half, spare);
+
+	struct sorted_line *a = memcpy(spare, lines, half * sizeof(*lines)), *b = lines + half;
+	for (struct sorted_line *next = lines; a < spare + half; next++)
+		*next = b == lines + count || comes_first(names, a, b) ? *a++ : *b++;
 }
 
 static void sort_lines(struct paths *paths)
 {
 	size_t count = paths->order.count;
-	AUTO_FREE struct sorted_line *lines = xcalloc(count, sizeof(*lines));
+	AUTO_FREE struct sorted_line *lines = xcalloc(count + count / 2, sizeof(*lines));
 	for (uint32_t id = 0; id < count; id++) {
 		size_t length;
 		const uint32_t *names = paths_line(paths, id, &length);
 		lines[id] = (struct sorted_line){ names, length, id };
 	}
-	qsort_r(lines, count, sizeof(*lines), compare_lines, &paths->speller.names);
+	merge_sort(&paths->speller.names, lines, count, lines + count);
 	for (size_t i = 0; i < count; i++)
 		paths->order.items[i] = lines[i].id;
 }

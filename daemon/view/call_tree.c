@@ -1,8 +1,11 @@
 #include "view/call_tree.h"
 
+#include <sys/param.h>
+
 #define STACK_ENDS UINT32_MAX
-/* Stacks are met in no order, so each is fetched into the cache this long before its turn. */
-#define AHEAD 16
+/* Stacks are met in no order, so they are fetched into the cache before their turn. */
+#define AHEAD 16 /* in the queue */
+#define BLOCK 128 /* within a node */
 
 /* The stacks of one node that go on with one name. */
 struct branch {
@@ -132,6 +135,15 @@ static int compare_names(const void *a, const void *b, void *list)
 		       ?: (left > right) - (left < right);
 }
 
+static void prefetch_block(const struct call_tree *tree, const uint32_t *stacks, size_t count,
+			   uint32_t level)
+{
+	for (size_t i = 0; i < count; i++)
+		prefetch_stack(tree, stacks[i]);
+	for (size_t i = 0; i < count; i++)
+		prefetch_name(tree, stacks[i], level);
+}
+
 static void find_branches(struct growth *growth, const struct call_node *node)
 {
 	const struct call_tree *tree = growth->tree;
@@ -140,10 +152,8 @@ static void find_branches(struct growth *growth, const struct call_node *node)
 
 	growth->names.count = 0;
 	for (uint32_t i = node->begin; i < node->end; i++) {
-		if (i + 2 * AHEAD < node->end)
-			prefetch_stack(tree, order[i + 2 * AHEAD]);
-		if (i + AHEAD < node->end)
-			prefetch_name(tree, order[i + AHEAD], node->depth);
+		if ((i - node->begin) % BLOCK == 0)
+			prefetch_block(tree, order + i, MIN(node->end - i, BLOCK), node->depth);
 		const struct named_stack *stack = &stacks[order[i]];
 		growth->keys[i] = STACK_ENDS;
 		if (stack->depth <= node->depth)

@@ -1,6 +1,7 @@
 
 #include "format/gzip.h"
 #include "format/limits.h"
+#include "format/paths.h"
 #include "format/pprof.h"
 #include "format/pprof_fields.h"
 #include "format/protobuf.h"
@@ -105,6 +106,44 @@ START_TEST(pprof_skips_unknown_side_tables_and_refuses_later_versions)
 	struct error error;
 	ck_assert_ptr_null(read_bytes(grown.items, grown.count, &error));
 	ck_assert_ptr_nonnull(strstr(error.text, "upgrade flamed"));
+}
+END_TEST
+
+static int compare_paths(const struct paths *paths, uint32_t left, uint32_t right)
+{
+	size_t a_count, b_count;
+	const uint32_t *a = paths_line(paths, left, &a_count),
+		       *b = paths_line(paths, right, &b_count);
+	for (size_t i = 0; i < a_count && i < b_count; i++)
+		if (a[i] != b[i])
+			return strcmp(pool_text(&paths->speller.names, a[i]),
+				      pool_text(&paths->speller.names, b[i]));
+	return COMPARE(a_count, b_count);
+}
+
+START_TEST(lines_that_start_alike_come_sorted)
+{
+	static const char *const names[] = { "b", "a", "ab" };
+	uint64_t seed = 1;
+	for (int rows = 0; rows < TRIALS; rows++) {
+		AUTO_PTR(profile) profile = profile_new_cpu(1);
+		for (int row = 0; row < rows; row++) {
+			uint32_t frames[7];
+			size_t depth = random_below(&seed, ARRAY_SIZE(frames) + 1);
+			for (size_t i = 0; i < depth; i++)
+				frames[i] = profile_intern_marker(
+					profile, names[random_below(&seed, ARRAY_SIZE(names))]);
+			struct profile_row added = { .stack = profile_intern_stack(profile, frames,
+										   depth) };
+			profile_add(profile, &added, (int64_t[]){ 1, 1 });
+		}
+		AUTO(paths) paths = paths_of(profile, VALUE_SAMPLES, &detailed, NULL);
+		ck_assert_uint_eq(paths.order.count, profile->rows.count);
+		for (size_t i = 1; i < paths.order.count; i++)
+			ck_assert_int_lt(compare_paths(&paths, paths.order.items[i - 1],
+						       paths.order.items[i]),
+					 0);
+	}
 }
 END_TEST
 
@@ -301,6 +340,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, pprof_is_lossless);
 	tcase_add_loop_test(tests, pprof_cut_anywhere_is_refused, 0, 2);
 	tcase_add_test(tests, pprof_skips_unknown_side_tables_and_refuses_later_versions);
+	tcase_add_test(tests, lines_that_start_alike_come_sorted);
 	tcase_add_test(tests, collapsed_text_reads_back_the_same);
 	tcase_add_loop_test(tests, collapsed_lines_read_as_meant, 0, ARRAY_SIZE(lines));
 	tcase_add_loop_test(tests, a_spelling_tells_the_kind_of_frame, 0, ARRAY_SIZE(spellings));
