@@ -1,6 +1,5 @@
 #include "base/alloc.h"
 
-#include <malloc.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -30,17 +29,17 @@ void *xrealloc(void *memory, size_t count, size_t size)
 	return checked(reallocarray(memory, count ? count : 1, size ? size : 1));
 }
 
-static void advise(void *memory, size_t size, int advice)
-{
-	size_t before = (uintptr_t)memory % getpagesize();
-	madvise((char *)memory - before, before + size, advice);
-}
-
+/*
+ * Huge pages would be faster still in a loop, but a virtual machine's host may take free ones back
+ * within seconds, and fetching them again costs more than they save.
+ */
 void prefault(void *memory, size_t size)
 {
 	enum { LEAST_SIZE = 256 << 10 };
-	if (size >= LEAST_SIZE)
-		advise(memory, size, MADV_POPULATE_WRITE);
+	if (size < LEAST_SIZE)
+		return;
+	size_t before = (uintptr_t)memory % getpagesize();
+	madvise((char *)memory - before, before + size, MADV_POPULATE_WRITE);
 }
 
 void *xcalloc_dense(size_t count, size_t size)
@@ -48,20 +47,6 @@ void *xcalloc_dense(size_t count, size_t size)
 	void *memory = xcalloc(count, size);
 	prefault(memory, count * size);
 	return memory;
-}
-
-void alloc_prefer_speed(void)
-{
-	enum { HEAP_SIZE = 128 << 20, LARGEST_IN_HEAP = 32 << 20, USUAL_MMAP_MAX = 65536 };
-	mallopt(M_TRIM_THRESHOLD, 2 * HEAP_SIZE);
-	mallopt(M_MMAP_THRESHOLD, LARGEST_IN_HEAP);
-	/* The heap grows by this block, untouched, and keeps the advice once it is free again. */
-	mallopt(M_MMAP_MAX, 0);
-	void *block = malloc(HEAP_SIZE);
-	mallopt(M_MMAP_MAX, USUAL_MMAP_MAX);
-	if (block)
-		advise(block, HEAP_SIZE, MADV_HUGEPAGE);
-	free(block);
 }
 
 void *xmemdup(const void *memory, size_t size)

@@ -24,10 +24,4 @@ void prefault(void *memory, size_t size);
 /* As xcalloc(), for an array that will be written all over. */
 void *xcalloc_dense(size_t count, size_t size) __attribute__((returns_nonnull));
 
-/*
- * For a process that is about to go through tens of megabytes and then end. Its heap is no longer
- * given back, and comes in huge pages where the kernel has them, which saves a quarter of the time.
- */
-void alloc_prefer_speed(void);
-
 #define NEW(type) ((type *)xcalloc(1, sizeof(type)))

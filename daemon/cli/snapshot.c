@@ -84,7 +84,6 @@ static int run(int argc, char **argv)
 	if (status != EXIT_OK)
 		return status;
 
-	alloc_prefer_speed();
 	AUTO(history_answer) answer = {};
 	struct error error;
 	int r = client_snapshot(options.socket, &options.request, &answer, &error);

@@ -149,7 +149,7 @@ int client_snapshot(const char *path, const struct snapshot_request *wanted,
 		return r;
 
 	AUTO_PTR(segment) sum = NULL;
-	r = segment_decode(cursor_over(body.items, body.count), &sum, error);
+	r = segment_decode(cursor_over(body.items, body.count), ALL_TIME, &sum, error);
 	if (r < 0)
 		return error_set(error, r, "cannot read the daemon's answer: %s", error->text);
 	answer->profile = segment_to_profile(sum);

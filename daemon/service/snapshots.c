@@ -117,8 +117,6 @@ static void run_query(void *data, void *context)
 	struct segment_list burst = { &snapshot->burst, 1 };
 	if (snapshot->burst)
 		source.unsaved = &burst;
-	if (source.dir_fd >= 0)
-		alloc_prefer_speed();
 	AUTO_PTR(activity) activity = NULL;
 	if (snapshot->request.format == BODY_TIMELINE)
 		activity = activity_new(query.range, snapshot->request.group_by, query.selection);
