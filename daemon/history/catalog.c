@@ -119,6 +119,12 @@ int catalog_read(int dir_fd, uint64_t after_slot, struct catalog *catalog)
 int catalog_load(int dir_fd, const struct catalog_entry *entry, struct segment **out,
 		 struct error *error)
 {
+	return catalog_load_range(dir_fd, entry, ALL_TIME, out, error);
+}
+
+int catalog_load_range(int dir_fd, const struct catalog_entry *entry, struct time_range wanted,
+		       struct segment **out, struct error *error)
+{
 	struct segment_name name = segment_name(entry->first_slot, entry->last_slot);
 	AUTO(buffer) file = {};
 	AUTO_FD fd = open_entry(dir_fd, entry);
@@ -128,7 +134,7 @@ int catalog_load(int dir_fd, const struct catalog_entry *entry, struct segment *
 				 strerror(-r));
 
 	struct error reason;
-	r = segment_decode(cursor_over(file.items, file.count), out, &reason);
+	r = segment_decode(cursor_over(file.items, file.count), wanted, out, &reason);
 	if (r < 0)
 		return error_set(error, r, "%s/%s %s: %s", HISTORY_DIRECTORY, name.text,
 				 r == -EBADMSG ? "is damaged" : "is from a later release",

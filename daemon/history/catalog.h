@@ -30,6 +30,9 @@ int catalog_read(int dir_fd, uint64_t after_slot, struct catalog *catalog);
 /* Errors are those of segment_decode() and of reading; the message names the file. */
 int catalog_load(int dir_fd, const struct catalog_entry *entry, struct segment **out,
 		 struct error *error);
+/* The same, but slots that lie wholly outside `wanted` have no rows. */
+int catalog_load_range(int dir_fd, const struct catalog_entry *entry, struct time_range wanted,
+		       struct segment **out, struct error *error);
 
 /* Files that have been found damaged, which only reading one whole reveals. */
 struct damage_list {

@@ -3,12 +3,9 @@
 #include <errno.h>
 
 #include "base/clock.h"
-#include "history/activity.h"
 #include "history/convert.h"
-#include "history/no_match.h"
-#include "history/read_ahead.h"
+#include "history/row_sum.h"
 #include "history/side_sum.h"
-#include "history/tally.h"
 
 struct collector {
 	const struct history_query *query;
@@ -18,20 +15,18 @@ struct collector {
 	int64_t since_ns, until_ns; /* the range, closed at both ends */
 	struct time_range span; /* of all that was seen, wanted or not */
 	struct time_range edges; /* the range, moved to the edges of the slots that straddle it */
-	struct tally tally;
+	struct row_sum rows;
 	struct side_sum sides;
-	struct no_match no_match;
-	struct read_ahead ahead;
+	struct segment *loaded; /* the latest file, which `rows` may still be reading */
 	struct profile *facts; /* counters, covered time and period */
 	uint64_t slots, without_identity_ns, without_rare_ns;
 };
 
 static void collector_release(struct collector *collector)
 {
-	tally_release(&collector->tally);
+	row_sum_release(&collector->rows);
 	side_sum_release(&collector->sides);
-	no_match_release(&collector->no_match);
-	read_ahead_release(&collector->ahead);
+	segment_free(collector->loaded);
 	profile_free(collector->facts);
 }
 
@@ -73,14 +68,6 @@ static void add_facts(struct collector *collector, const struct segment *segment
 	collector->collection->last_slot = slot->number;
 }
 
-/* Whoever follows the history with a cursor expects quiet spells. */
-static bool may_be_mistyped(const struct collector *collector)
-{
-	const struct history_query *query = collector->query;
-	return query->selection && query->selection->terms.count && !query->after_slot &&
-	       !collector->tally.weights.count;
-}
-
 /* Closely enough to hold readings that began within it. */
 static bool follows_range(const struct collector *collector, const struct slot *slot)
 {
@@ -88,36 +75,41 @@ static bool follows_range(const struct collector *collector, const struct slot *
 	       slot->end_ns - collector->until_ns < LONGEST_READING_NS + 10 * NS_PER_SECOND;
 }
 
-static void add_segment(struct collector *collector, const struct segment *segment)
+/* A slot whose side tables are wanted, and the edges as they stood when it was met. */
+struct side_slot {
+	const struct slot *slot;
+	struct time_range edges;
+	bool inside;
+};
+DEFINE_VECTOR(side_slot_list, struct side_slot);
+
+/* `owned` is the segment again if it is the collector's to free, or else NULL. */
+static void add_segment(struct collector *collector, const struct segment *segment,
+			struct segment *owned)
 {
-	AUTO_FREE struct weight *weights = NULL;
+	AUTO(slot_list) taken = {};
+	AUTO(side_slot_list) with_sides = {};
 	vector_for_each (slot, &segment->slots) {
 		uint64_t cursor = collector->cursor;
 		bool inside = takes_slot(collector, slot);
-		if (collector->query->sides != SIDES_NONE && !collector->query->activity &&
-		    (inside ||
-		     (weights && collector->cursor != cursor && follows_range(collector, slot))))
-			side_sum_add_slot(&collector->sides, segment, slot, collector->edges,
-					  inside);
-		if (!inside)
-			continue;
-		add_facts(collector, segment, slot);
-		if (collector->query->activity) {
-			activity_add_slot(collector->query->activity, segment, slot);
-			continue;
+		if (inside ||
+		    (taken.count && collector->cursor != cursor && follows_range(collector, slot)))
+			vector_push(&with_sides, { slot, collector->edges, inside });
+		if (inside) {
+			add_facts(collector, segment, slot);
+			vector_push(&taken, slot);
 		}
-		if (!weights)
-			weights = xcalloc_dense(tables_count(&segment->tables, TABLE_SERIES),
-						sizeof(*weights));
-		slot_weigh(segment, slot, weights);
 	}
+	row_sum_wait(&collector->rows);
+	segment_free(TAKE_LEAVING(collector->loaded, owned));
+	row_sum_add(&collector->rows, segment, &taken);
+
+	if (collector->query->sides == SIDES_NONE || collector->query->activity)
+		return;
+	vector_for_each (each, &with_sides)
+		side_sum_add_slot(&collector->sides, segment, each->slot, each->edges,
+				  each->inside);
 	side_sum_end_segment(&collector->sides);
-	if (weights && may_be_mistyped(collector))
-		no_match_add(&collector->no_match, collector->query->selection, &segment->tables,
-			     weights);
-	if (weights)
-		tally_add(&collector->tally, &segment->tables, weights,
-			  collector->query->selection);
 }
 
 static void note_unreadable(struct collector *collector, const struct catalog_entry *entry,
@@ -164,14 +156,11 @@ static int add_file(struct collector *collector, int dir_fd, const struct catalo
 	if (is_surely_unwanted(collector, catalog, index))
 		return 0;
 
-	AUTO_PTR(segment) segment = NULL;
+	struct segment *segment = NULL;
 	struct error error;
-	int r = read_ahead_load(&collector->ahead, dir_fd, entry, &segment, &error);
-	if (index + 1 < catalog->entries.count &&
-	    !is_surely_unwanted(collector, catalog, index + 1))
-		read_ahead_start(&collector->ahead, dir_fd, entry + 1);
+	int r = catalog_load_range(dir_fd, entry, collector->query->range, &segment, &error);
 	if (r == 0)
-		add_segment(collector, segment);
+		add_segment(collector, segment, segment);
 	else if (r != -ENOENT)
 		note_unreadable(collector, entry, r, &error);
 	return r == -ENOENT ? r : 0;
@@ -228,9 +217,9 @@ static struct slot summary_slot(const struct collector *collector)
 static void warn_of_missing_detail(const struct collector *collector, const struct slot *sum)
 {
 	struct buffer *warnings = &collector->collection->warnings;
-	const struct tally *tally = &collector->tally;
-	if (may_be_mistyped(collector))
-		no_match_explain(&collector->no_match, collector->query->selection, warnings);
+	const struct tally *tally = &collector->rows.tally;
+	if (row_sum_may_be_mistyped(&collector->rows))
+		no_match_explain(&collector->rows.no_match, collector->query->selection, warnings);
 	if (collector->without_identity_ns)
 		buffer_printf(
 			warnings,
@@ -273,8 +262,7 @@ int history_collect(const struct history_source *source, const struct history_qu
 		.since_ns = query->range.since_ns,
 		.until_ns = query->range.until_ns ? query->range.until_ns : INT64_MAX,
 		.edges = query->range,
-		.tally =
-			tally_new(query->max_stacks ? query->max_stacks : QUERY_DEFAULT_MAX_STACKS),
+		.rows = { query, tally_new(query->max_stacks ?: QUERY_DEFAULT_MAX_STACKS) },
 		.sides = side_sum_new(query->selection,
 				      query->sides == SIDES_SUMMED ? UINT64_MAX : 0),
 		.facts = profile_new_cpu(0),
@@ -286,7 +274,9 @@ int history_collect(const struct history_source *source, const struct history_qu
 		return error_set(error, r, "cannot list the history: %s", strerror(-r));
 	if (source->unsaved)
 		vector_for_each (segment, source->unsaved)
-			add_segment(&collector, *segment);
+			add_segment(&collector, *segment, NULL);
+	row_sum_wait(&collector.rows);
+	segment_free(TAKE(collector.loaded));
 	r = check_range(&collector, error);
 	if (r < 0)
 		return r;
@@ -295,7 +285,7 @@ int history_collect(const struct history_source *source, const struct history_qu
 	counters_to_notes(collector.facts, &notes);
 	struct slot sum = summary_slot(&collector);
 	collection->sum =
-		tally_finish(&collector.tally, &sum, cursor_over(notes.items, notes.count));
+		tally_finish(&collector.rows.tally, &sum, cursor_over(notes.items, notes.count));
 	side_sum_finish(&collector.sides, collection->sum);
 	warn_of_missing_detail(&collector, &sum);
 	return 0;

@@ -10,6 +10,7 @@
 struct time_range {
 	int64_t since_ns, until_ns;
 };
+#define ALL_TIME ((struct time_range){})
 
 /*
  * Either text may be NULL. `03:12` is its latest occurrence before `now_ns`, and as `until` the

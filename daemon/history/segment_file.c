@@ -46,24 +46,33 @@ static struct extent decode_extent(struct cursor *body, const struct segment *se
 	return extent;
 }
 
+/* What the rows so far come to. */
+struct row_totals {
+	struct weight weight;
+	uint64_t series; /* how many of the table's they need */
+};
+
 static bool rows_are_sound(const struct segment *segment, const struct slot *slot,
-			   struct weight *total)
+			   struct row_totals *totals)
 {
-	uint32_t series = tables_count(&segment->tables, TABLE_SERIES);
+	struct weight total = totals->weight;
 	struct row_reader reader = row_reader_of(segment, slot);
 	for (struct row row; row_next(&reader, &row);) {
-		if (row.series >= series || row.weight.samples >= LARGEST - total->samples ||
-		    row.weight.cpu_ns >= LARGEST - total->cpu_ns)
+		if (row.weight.samples >= LARGEST - total.samples ||
+		    row.weight.cpu_ns >= LARGEST - total.cpu_ns)
 			return false;
-		weight_add(total, row.weight);
+		weight_add(&total, row.weight);
 	}
+	totals->weight = total;
+	if (reader.next_series > totals->series)
+		totals->series = reader.next_series;
 	return !reader.cursor.failed;
 }
 
-static bool decode_slots(struct cursor *body, struct segment *segment)
+static bool decode_slots(struct cursor *body, struct segment *segment, struct time_range wanted,
+			 struct row_totals *totals)
 {
 	struct slot slot = {};
-	struct weight total = {};
 	for (size_t left = decode_count(body); left; left--) {
 		uint64_t step = cursor_varint(body);
 		uint64_t start_ns = slot.end_ns + unzigzag(cursor_varint(body));
@@ -80,21 +89,29 @@ static bool decode_slots(struct cursor *body, struct segment *segment)
 		slot.notes = decode_extent(body, segment);
 		slot.rows = decode_extent(body, segment);
 		slot.sides = decode_extent(body, segment);
-		if (body->failed || !rows_are_sound(segment, &slot, &total) ||
-		    !sides_decode(segment_bytes(segment, slot.sides), slot.start_ns,
-				  &(struct loader){ .tables = &segment->tables }))
+		if (slot.end_ns < wanted.since_ns ||
+		    (wanted.until_ns && slot.start_ns >= wanted.until_ns))
+			slot.rows = (struct extent){};
+		else if (!body->failed && !rows_are_sound(segment, &slot, totals))
+			return false;
+		if (body->failed || !sides_decode(segment_bytes(segment, slot.sides), slot.start_ns,
+						  &(struct loader){ .tables = &segment->tables }))
 			return false;
 		vector_push(&segment->slots, slot);
 	}
 	return segment->slots.count && !body->left;
 }
 
-struct segment *segment_decode_body(struct buffer *body)
+struct segment *segment_decode_body(struct buffer *body, struct time_range wanted)
 {
 	AUTO_PTR(segment) segment = segment_new();
 	segment->data = TAKE_LEAVING(*body, (struct buffer){});
 	struct cursor cursor = cursor_over(segment->data.items, segment->data.count);
-	if (!tables_decode(&cursor, &segment->tables) || !decode_slots(&cursor, segment))
+	struct waiting_tables waiting = {};
+	struct row_totals totals = { .series = 1 };
+	if (!tables_decode_names(&cursor, &segment->tables, &waiting) ||
+	    !decode_slots(&cursor, segment, wanted, &totals) ||
+	    !tables_decode_series(&waiting, &segment->tables, totals.series))
 		return NULL;
 	return TAKE(segment);
 }
@@ -166,7 +183,8 @@ int segment_header_decode(struct cursor file, struct segment_header *header, str
 	return 0;
 }
 
-int segment_decode(struct cursor file, struct segment **out, struct error *error)
+int segment_decode(struct cursor file, struct time_range wanted, struct segment **out,
+		   struct error *error)
 {
 	struct segment_header header;
 	int r = segment_header_decode(file, &header, error);
@@ -181,7 +199,7 @@ int segment_decode(struct cursor file, struct segment **out, struct error *error
 	AUTO(buffer) body = {};
 	prefault(vector_extend(&body, header.body_size), header.body_size);
 	size_t size = ZSTD_decompress(body.items, body.count, file.next, header.stored_size);
-	*out = size == header.body_size ? segment_decode_body(&body) : NULL;
+	*out = size == header.body_size ? segment_decode_body(&body, wanted) : NULL;
 	if (!*out)
 		return error_set(error, -EBADMSG, "its contents are malformed");
 	(*out)->age_clock_ns = header.age_clock_ns;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/log.h"
+#include "history/range.h"
 #include "history/segment.h"
 
 /* No segment is larger, compressed or not. */
@@ -27,7 +28,9 @@ void segment_encode(const struct segment *segment, enum compression level, struc
 
 /* These return -EBADMSG for damage and -EPROTONOSUPPORT for a later release's file. */
 int segment_header_decode(struct cursor file, struct segment_header *header, struct error *error);
-int segment_decode(struct cursor file, struct segment **out, struct error *error);
+/* Slots that lie wholly outside `wanted` come without their rows, which spares time and memory. */
+int segment_decode(struct cursor file, struct time_range wanted, struct segment **out,
+		   struct error *error);
 
 /* The body alone, uncompressed. The segment takes the buffer over. NULL if it is malformed. */
-struct segment *segment_decode_body(struct buffer *body);
+struct segment *segment_decode_body(struct buffer *body, struct time_range wanted);

@@ -236,16 +236,61 @@ static void decode_strings(struct cursor *body, struct tables *tables)
 	buffer_add(&tables->text, start.next, start.left - body->left);
 }
 
-bool tables_decode(struct cursor *body, struct tables *tables)
+/* Steps over `count` codes, and gives them. */
+static struct cursor split_codes(struct cursor *body, size_t count)
+{
+	const uint64_t ones = UINT64_MAX / 0xff;
+	struct cursor rest = *body;
+	while (count >= sizeof(uint64_t) && rest.left >= sizeof(uint64_t))
+		count -= (~cursor_u64(&rest) >> 7 & ones) * ones >> 56;
+	while (count && !rest.failed)
+		count -= cursor_u8(&rest) < 0x80;
+	return cursor_split(body, rest.failed ? SIZE_MAX : body->left - rest.left);
+}
+
+/* The first `count` entries. */
+static bool decode_table(struct waiting_tables *waiting, struct tables *tables, enum table table,
+			 uint32_t count)
+{
+	const struct table_shape *shape = &table_shapes[table];
+	size_t cells = (size_t)(count - 1) * shape->width;
+	tables->counts[table] = count;
+	prefault(vector_extend(&tables->cells[table], cells), cells * sizeof(uint32_t));
+	for (unsigned index = 0; index < shape->width; index++) {
+		struct column column = column_of(tables, table, index);
+		struct cursor *codes = &waiting->tables[table].columns[index];
+		if (shape->refers_to[index] == TABLE_STACKS)
+			column.limit = waiting->tables[TABLE_STACKS].count;
+		if (!coding_of(table, index).decode(column, codes) || codes->failed)
+			return false;
+	}
+	return true;
+}
+
+bool tables_decode_names(struct cursor *body, struct tables *tables, struct waiting_tables *waiting)
 {
 	decode_strings(body, tables);
 	for (enum table table = TABLE_STRINGS + 1; table < TABLE_COUNT; table++) {
-		size_t count = decode_count(body), cells = count * table_shapes[table].width;
-		tables->counts[table] += count;
-		prefault(vector_extend(&tables->cells[table], cells), cells * sizeof(uint32_t));
+		struct waiting_table *found = &waiting->tables[table];
+		found->count = decode_count(body) + 1;
 		for (unsigned index = 0; index < table_shapes[table].width; index++)
-			if (!coding_of(table, index).decode(column_of(tables, table, index), body))
-				return false;
+			found->columns[index] = split_codes(body, found->count - 1);
+		if (body->failed || (table != TABLE_STACKS && table != TABLE_SERIES &&
+				     !decode_table(waiting, tables, table, found->count)))
+			return false;
 	}
-	return !body->failed;
+	return true;
+}
+
+bool tables_decode_series(struct waiting_tables *waiting, struct tables *tables, uint64_t count)
+{
+	if (count > waiting->tables[TABLE_SERIES].count ||
+	    !decode_table(waiting, tables, TABLE_SERIES, count))
+		return false;
+	uint32_t last_stack = 0;
+	for (uint32_t id = 1; id < count; id++) {
+		uint32_t stack = tables_entry(tables, TABLE_SERIES, id)[SERIES_STACK];
+		last_stack = stack > last_stack ? stack : last_stack;
+	}
+	return decode_table(waiting, tables, TABLE_STACKS, last_stack + 1);
 }

@@ -5,8 +5,21 @@
 #include "history/tables.h"
 
 void tables_encode(const struct tables *tables, struct buffer *body);
-/* Into freshly initialised tables. If it succeeds, every reference in them is sound. */
-bool tables_decode(struct cursor *body, struct tables *tables);
+
+/* Stacks and series, which are most of a file, wait until it is known how many are needed. */
+struct waiting_tables {
+	struct waiting_table {
+		uint32_t count; /* with entry 0 */
+		struct cursor columns[TABLE_MAX_WIDTH];
+	} tables[TABLE_COUNT];
+};
+
+/* All the other tables, into freshly initialised ones. */
+bool tables_decode_names(struct cursor *body, struct tables *tables,
+			 struct waiting_tables *waiting);
+/* The first `count` series, at least one, and their stacks. If both succeed, every reference is
+ * sound. */
+bool tables_decode_series(struct waiting_tables *waiting, struct tables *tables, uint64_t count);
 
 /* A difference of either sign as a small number, and back. */
 static inline uint64_t zigzag(uint64_t difference)

@@ -106,20 +106,28 @@ static uint64_t total_samples(const struct tally *tally)
 	return total;
 }
 
+static void drop_detail(struct tally *tally)
+{
+	if (tally->dropped_identity)
+		tally->rare_below = tally->rare_below ? tally->rare_below * 2 : 2;
+	tally->dropped_identity = true;
+
+	/* Only the old tables and weights need to be in memory beside the new. */
+	tables_drop_index(&tally->sum->tables);
+	free(tally->last_series.items);
+	memset(&tally->last_series, 0, sizeof(tally->last_series));
+	AUTO(tally) before = *tally;
+	tally->sum = segment_new();
+	memset(&tally->weights, 0, sizeof(tally->weights));
+	if (before.weights.count)
+		copy_weights(tally, &before.sum->tables, before.weights.items);
+}
+
 /* Label sets alone may exceed the limit, so this ends once no stack is left to fold. */
 static void shrink(struct tally *tally)
 {
-	while (exceeds(tally, tally->limit) && tally->rare_below <= total_samples(tally)) {
-		if (tally->dropped_identity)
-			tally->rare_below = tally->rare_below ? tally->rare_below * 2 : 2;
-		tally->dropped_identity = true;
-
-		AUTO(tally) before = *tally;
-		tally->sum = segment_new();
-		memset(&tally->weights, 0, sizeof(tally->weights));
-		memset(&tally->last_series, 0, sizeof(tally->last_series));
-		copy_weights(tally, &before.sum->tables, before.weights.items);
-	}
+	while (exceeds(tally, tally->limit) && tally->rare_below <= total_samples(tally))
+		drop_detail(tally);
 }
 
 struct label_set {
@@ -151,14 +159,28 @@ static void drop_unselected(const struct tables *tables, struct weight *weights,
 	}
 }
 
+static size_t count_weighed(const struct tables *tables, const struct weight *weights)
+{
+	size_t count = 0;
+	for (uint32_t id = 1; id < tables_count(tables, TABLE_SERIES); id++)
+		count += (weights[id].samples | weights[id].cpu_ns) != 0;
+	return count;
+}
+
 void tally_add(struct tally *tally, const struct tables *from, struct weight *weights,
 	       const struct selection *selection)
 {
 	if (selection && selection->terms.count)
 		drop_unselected(from, weights, selection);
+	/* The slack keeps shrinking rare. What is sure to go is not copied first. */
+	uint64_t slack_limit = 2 * (uint64_t)tally->limit;
+	bool too_many = !tally->dropped_identity &&
+			tables_count(from, TABLE_SERIES) > slack_limit &&
+			count_weighed(from, weights) > slack_limit;
+	if (too_many)
+		drop_detail(tally);
 	copy_weights(tally, from, weights);
-	/* The slack keeps shrinking rare. */
-	if (exceeds(tally, 2 * (uint64_t)tally->limit))
+	if (too_many || exceeds(tally, slack_limit))
 		shrink(tally);
 }
 

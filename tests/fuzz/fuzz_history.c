@@ -6,7 +6,7 @@ static void require_samples(const struct segment *segment, uint64_t samples)
 	AUTO(buffer) file = {};
 	AUTO_PTR(segment) stored = NULL;
 	segment_encode(segment, COMPRESS_FAST, &file);
-	if (segment_decode(cursor_over(file.items, file.count), &stored, NULL) == 0 &&
+	if (segment_decode(cursor_over(file.items, file.count), ALL_TIME, &stored, NULL) == 0 &&
 	    segment_samples(stored) != samples)
 		abort();
 	AUTO_PTR(profile) profile = segment_to_profile(segment);
@@ -19,11 +19,11 @@ static void require_samples(const struct segment *segment, uint64_t samples)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_PTR(segment) whole = NULL;
-	segment_decode(cursor_over(data, size), &whole, NULL);
+	segment_decode(cursor_over(data, size), ALL_TIME, &whole, NULL);
 
 	AUTO(buffer) body = {};
 	buffer_add(&body, data, size);
-	AUTO_PTR(segment) segment = segment_decode_body(&body);
+	AUTO_PTR(segment) segment = segment_decode_body(&body, ALL_TIME);
 	if (!segment)
 		return 0;
 	uint64_t samples = segment_samples(segment);

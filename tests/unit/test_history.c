@@ -3,9 +3,10 @@
 #include <zlib.h>
 
 #include "base/text.h"
+#include "history/catalog.h"
 #include "history/convert.h"
 #include "history/exports.h"
-#include "history/table_coding.h"
+#include "history/row_sum.h"
 #include "history_rig.h"
 #include "profile/merge.h"
 #include "unit.h"
@@ -291,6 +292,44 @@ START_TEST(it_never_grows_into_the_reserve_nor_shrinks_when_others_do)
 }
 END_TEST
 
+START_TEST(files_that_are_summed_on_another_cpu_add_up)
+{
+	AUTO(rig) rig = rig_new();
+	rig.samples = 8000;
+	for (int i = 0; i < 3; i++)
+		ck_assert_int_eq(rig_save(&rig, 6), 0);
+	AUTO(catalog) catalog = {};
+	ck_assert_int_eq(catalog_read(rig.history.segments_fd, 0, &catalog), 0);
+	vector_for_each (entry, &catalog.entries)
+		ck_assert_uint_ge(entry->header.body_size, ROW_SUM_LEAST_ERRAND_BYTES);
+
+	check_everything(&rig);
+	check_range(&rig, (struct time_range){ RIG_EPOCH_NS + 4 * RIG_SLOT_NS,
+					       RIG_EPOCH_NS + 14 * RIG_SLOT_NS });
+}
+END_TEST
+
+START_TEST(an_early_range_needs_only_the_start_of_the_tables)
+{
+	AUTO(rig) rig = rig_new();
+	ck_assert_int_eq(rig_save(&rig, 6), 0);
+	AUTO(catalog) catalog = {};
+	int fd = rig.history.segments_fd;
+	ck_assert_int_eq(catalog_read(fd, 0, &catalog), 0);
+	AUTO_PTR(segment) whole = NULL;
+	AUTO_PTR(segment) part = NULL;
+	struct time_range first = { .until_ns = RIG_EPOCH_NS + RIG_SLOT_NS };
+	ck_assert_int_eq(catalog_load(fd, catalog.entries.items, &whole, NULL), 0);
+	ck_assert_int_eq(catalog_load_range(fd, catalog.entries.items, first, &part, NULL), 0);
+
+	ck_assert_uint_lt(tables_count(&part->tables, TABLE_STACKS),
+			  tables_count(&whole->tables, TABLE_STACKS));
+	ck_assert_uint_eq(part->slots.count, whole->slots.count);
+	AUTO_PTR(profile) expected = rig_expected(&rig, first);
+	ck_assert_uint_eq(segment_samples(part), profile_total(expected, VALUE_SAMPLES));
+}
+END_TEST
+
 START_TEST(a_query_past_its_limit_keeps_totals)
 {
 	AUTO(rig) rig = rig_new();
@@ -335,12 +374,13 @@ START_TEST(any_changed_or_missing_byte_is_noticed)
 	read_segment_file(&rig, segment_name(1, 1).text, &file);
 	for (size_t i = 0; i < file.count; i++) {
 		struct segment *segment;
-		ck_assert_int_eq(segment_decode(cursor_over(file.items, i), &segment, NULL),
-				 -EBADMSG);
-		file.items[i] ^= 0x10;
 		ck_assert_int_eq(
-			segment_decode(cursor_over(file.items, file.count), &segment, NULL),
+			segment_decode(cursor_over(file.items, i), ALL_TIME, &segment, NULL),
 			-EBADMSG);
+		file.items[i] ^= 0x10;
+		ck_assert_int_eq(segment_decode(cursor_over(file.items, file.count), ALL_TIME,
+						&segment, NULL),
+				 -EBADMSG);
 		file.items[i] ^= 0x10;
 	}
 }
@@ -393,7 +433,8 @@ START_TEST(notes_of_an_unknown_kind_survive_merging_and_thinning)
 	AUTO(buffer) file = {};
 	AUTO_PTR(segment) stored = NULL;
 	segment_encode(merged, COMPRESS_WELL, &file);
-	ck_assert_int_eq(segment_decode(cursor_over(file.items, file.count), &stored, NULL), 0);
+	ck_assert_int_eq(
+		segment_decode(cursor_over(file.items, file.count), ALL_TIME, &stored, NULL), 0);
 	ck_assert_uint_eq(stored->slots.items->notes.size, notes.count);
 	ck_assert_mem_eq(segment_bytes(stored, stored->slots.items->notes).next, notes.items,
 			 notes.count);
@@ -428,23 +469,24 @@ END_TEST
 
 START_TEST(a_chain_past_the_limit_is_malformed)
 {
-	struct tables written, read;
-	tables_init(&written);
-	tables_init(&read);
-	uint32_t entry[TABLE_MAX_WIDTH] = { 0, tables_intern_marker(&written, "a") };
+	AUTO_PTR(segment) written = segment_new();
+	struct tables *tables = &written->tables;
+	uint32_t entry[TABLE_MAX_WIDTH] = { 0, tables_intern_marker(tables, "a") };
 	for (int links = 0; links < TABLE_MAX_CHAIN - 1 + _i; links++)
-		entry[STACK_PARENT] = tables_intern(&written, TABLE_STACKS, entry);
+		entry[STACK_PARENT] = tables_intern(tables, TABLE_STACKS, entry);
 	/* The last link does not follow its parent. */
-	tables_intern(&written, TABLE_STACKS,
-		      (uint32_t[TABLE_MAX_WIDTH]){ 0, tables_intern_marker(&written, "b") });
-	tables_intern(&written, TABLE_STACKS, entry);
+	uint32_t other[TABLE_MAX_WIDTH] = { 0, tables_intern_marker(tables, "b") };
+	tables_intern(tables, TABLE_STACKS, other);
+	uint32_t series[TABLE_MAX_WIDTH] = { tables_intern(tables, TABLE_STACKS, entry) };
+	AUTO(row_vector) rows = {};
+	vector_push(&rows, { tables_intern(tables, TABLE_SERIES, series), { 1, 1 } });
+	segment_add_slot(written, &(struct slot){ .number = 1 }, (struct cursor){}, &rows);
 
-	AUTO(buffer) bytes = {};
-	tables_encode(&written, &bytes);
-	struct cursor cursor = cursor_over(bytes.items, bytes.count);
-	ck_assert(tables_decode(&cursor, &read) == !_i);
-	tables_release(&written);
-	tables_release(&read);
+	AUTO(buffer) file = {};
+	segment_encode(written, COMPRESS_FAST, &file);
+	AUTO_PTR(segment) read = NULL;
+	ck_assert_int_eq(segment_decode(cursor_over(file.items, file.count), ALL_TIME, &read, NULL),
+			 _i ? -EBADMSG : 0);
 }
 END_TEST
 
@@ -458,6 +500,8 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, exports_expire_and_files_of_others_never_do);
 	tcase_add_test(tests, under_pressure_detail_goes_before_time);
 	tcase_add_test(tests, it_never_grows_into_the_reserve_nor_shrinks_when_others_do);
+	tcase_add_test(tests, files_that_are_summed_on_another_cpu_add_up);
+	tcase_add_test(tests, an_early_range_needs_only_the_start_of_the_tables);
 	tcase_add_test(tests, a_query_past_its_limit_keeps_totals);
 	tcase_add_loop_test(tests, a_selection_that_finds_nothing_says_what_there_is, 0, 3);
 	tcase_add_test(tests, any_changed_or_missing_byte_is_noticed);
