@@ -209,6 +209,13 @@ __noinline int announce_process(struct sample_scratch *scratch)
 	return send_description(scratch);
 }
 
+static __always_inline bool is_unannounced(const struct sample_scratch *scratch, __u64 place)
+{
+	__u64 file_id = scratch->mappings[place].file_id;
+	return scratch->mapping_files[place] &&
+	       shared.announced_files[announced_slot(file_id)] != file_id;
+}
+
 __noinline int announce_file(struct sample_scratch *scratch, __u32 index)
 {
 	if (!scratch)
@@ -216,8 +223,7 @@ __noinline int announce_file(struct sample_scratch *scratch, __u32 index)
 	__u64 place = index % SAMPLE_MAX_MAPPINGS;
 	__u64 file_id = scratch->mappings[place].file_id;
 	struct file *file = (void *)scratch->mapping_files[place];
-	__u64 *announced = &shared.announced_files[announced_slot(file_id)];
-	if (!file || *announced == file_id)
+	if (!is_unannounced(scratch, place))
 		return 0;
 
 	struct file_record *record = &scratch->announcement.file;
@@ -228,9 +234,22 @@ __noinline int announce_file(struct sample_scratch *scratch, __u32 index)
 	/* Another thread may have unmapped or changed the file since. */
 	if (identify_file(scratch, file, &record->identity) == file_id &&
 	    send_announcement(scratch)) {
-		*announced = file_id;
+		shared.announced_files[announced_slot(file_id)] = file_id;
 		scratch->urgent = true;
 	}
 	return 0;
 }
 DEFINE_LOOP(announce_file);
+
+/* Most samples have no new file, and make no call here. */
+static __always_inline void announce_files(struct sample_scratch *scratch)
+{
+#pragma clang loop unroll(disable)
+	for (__u64 place = 0; place < SAMPLE_MAX_MAPPINGS; place++) {
+		if (place >= SHARED_READ(scratch->sample.mapping_count))
+			return;
+		if (is_unannounced(scratch, place))
+			break;
+	}
+	announce_file_loop(scratch, SHARED_READ(scratch->sample.mapping_count));
+}

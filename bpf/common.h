@@ -58,6 +58,7 @@ struct sample_scratch {
 	__u64 mapping_files[SAMPLE_MAX_MAPPINGS]; /* the kernel's struct file */
 	struct address_range non_code[NON_CODE_RANGES];
 	__u32 non_code_count, tree_walks;
+	__u32 place; /* in `mappings`, of the frame at hand */
 	__u32 urgent; /* the daemon must open a file before its process exits */
 	__u64 kernel_frames[SAMPLE_MAX_KERNEL_FRAMES];
 
@@ -67,6 +68,7 @@ struct sample_scratch {
 	__u64 thread_pointer;
 	__u64 program_key; /* changes with exec, but not with the comm or the cgroup */
 
+	__u64 inode, changed; /* of the file that was last identified */
 	struct address_range found; /* what the last walk of the tree found, mapped or not */
 	__u64 found_area; /* a node of the tree on the way down, then a vm_area_struct */
 	union {

@@ -179,7 +179,12 @@ struct percpu_counter {
 	__s64 count;
 };
 
+typedef struct {
+	unsigned int sequence;
+} seqcount_t;
+
 struct mm_struct {
+	seqcount_t mm_lock_seq;
 	struct maple_tree mm_mt;
 	void *pgd;
 	unsigned long start_code, start_stack, arg_start, arg_end;
@@ -199,6 +204,10 @@ struct mm_rss_stat {
 
 struct mm_struct___6_1 {
 	struct mm_rss_stat rss_stat;
+};
+
+struct mm_struct___6_4 {
+	int mm_lock_seq;
 };
 
 struct vm_area_struct {

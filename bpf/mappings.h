@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "common.h"
+#include "recent_process.h"
 
 #define MAPPING_NOT_CODE (-1)
 #define MAPPING_NO_ROOM (-2)
@@ -34,6 +34,24 @@ static __always_inline void read_times(const struct inode *inode, struct file_id
 	identity->ctime_ns = time->tv_nsec;
 }
 
+static __always_inline __u64 change_time(__u64 seconds, __u32 ns)
+{
+	return seconds << 32 | (ns & ~I_CTIME_QUERIED);
+}
+
+static __always_inline __u64 read_change_time(const struct inode *inode)
+{
+	const struct inode___6_1 *old = (const void *)inode;
+	const struct inode___6_7 *hidden = (const void *)inode;
+	if (bpf_core_field_exists(inode->i_ctime_sec))
+		return change_time(BPF_CORE_READ(inode, i_ctime_sec),
+				   BPF_CORE_READ(inode, i_ctime_nsec));
+	struct timespec64 time = bpf_core_field_exists(old->i_ctime)
+					 ? BPF_CORE_READ(old, i_ctime)
+					 : BPF_CORE_READ(hidden, __i_ctime);
+	return change_time(time.tv_sec, time.tv_nsec);
+}
+
 /*
  * Reads a file's identity and returns its id. The change time is part of it, since a file can be
  * rewritten and given back its modification time.
@@ -48,6 +66,8 @@ static __always_inline __u64 identify_file(struct sample_scratch *scratch, struc
 	identity->size = inode->i_size;
 	identity->generation = inode->i_generation;
 	read_times(inode, identity);
+	scratch->inode = address;
+	scratch->changed = change_time(identity->ctime_seconds, identity->ctime_ns);
 	identity->device = BPF_CORE_READ(filesystem, s_dev);
 
 	__u64 hash = mix(settings.seeds[0], (__u64)identity->device << 32 | identity->generation);
@@ -163,4 +183,44 @@ __noinline int known_mapping(struct sample_scratch *scratch, __u64 address)
 			return place;
 	}
 	return -1;
+}
+
+/* Looks among those that earlier samples met, and adds it to this one's. Returns its place, or -1.
+ */
+__noinline int recall_mapping(struct sample_scratch *scratch, __u64 address)
+{
+	struct recent_process *process = scratch ? recent_process(scratch->program_key) : NULL;
+	if (!process)
+		return -1;
+	for (__u32 i = 0; i < RECENT_MAPPINGS && i < SHARED_READ(process->mappings_added); i++) {
+		const struct recent_mapping *recent = &process->mappings[i];
+		if (!mapping_holds(&recent->mapping, address))
+			continue;
+		/* A file can be written to while it is mapped. */
+		if (recent->file && read_change_time((void *)recent->inode) != recent->changed) {
+			process->mappings_added = 0;
+			return -1;
+		}
+		__u64 place = scratch->sample.mapping_count;
+		OPAQUE(place);
+		if (place >= SAMPLE_MAX_MAPPINGS)
+			return -1;
+		scratch->sample.mapping_count++;
+		scratch->mappings[place] = recent->mapping;
+		scratch->mapping_files[place] = recent->file;
+		return (int)place;
+	}
+	return -1;
+}
+
+/* Keeps the mapping that add_mapping() has just found. */
+static __always_inline void remember_mapping(struct sample_scratch *scratch, __u64 place)
+{
+	struct recent_process *process = recent_process(scratch->program_key);
+	OPAQUE(place);
+	if (process && place < SAMPLE_MAX_MAPPINGS)
+		process->mappings[process->mappings_added++ % RECENT_MAPPINGS] =
+			(struct recent_mapping){ scratch->mappings[place],
+						 scratch->mapping_files[place], scratch->inode,
+						 scratch->changed };
 }

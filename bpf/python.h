@@ -13,14 +13,16 @@
 /* Stops at the first mapping of an interpreter, and notes where its _PyRuntime is. */
 __noinline int python_try_mapping(struct sample_scratch *scratch, __u32 index)
 {
-	if (!scratch)
+	struct python_scratch *py = python_state();
+	if (!scratch || !py)
 		return PYTHON_STOP;
 
 	const struct sample_mapping *mapping = &scratch->mappings[index % SAMPLE_MAX_MAPPINGS];
 	__u64 file_id = mapping->file_id;
+	if (!(py->settings.build_bits & python_build_bit(file_id)))
+		return PYTHON_GO_ON;
 	const struct python_build *build = bpf_map_lookup_elem(&python_builds, &file_id);
-	struct python_scratch *py = build ? python_state() : NULL;
-	if (!py)
+	if (!build)
 		return PYTHON_GO_ON;
 
 	py->stack.file_id = file_id;
@@ -29,6 +31,22 @@ __noinline int python_try_mapping(struct sample_scratch *scratch, __u32 index)
 	return PYTHON_STOP;
 }
 DEFINE_LOOP(python_try_mapping);
+
+/* A cut stack may not reach its interpreter. */
+static __always_inline bool python_is_ruled_out(const struct sample_scratch *scratch,
+						__u64 build_bits)
+{
+	if (!build_bits || scratch->sample.end != STACK_WHOLE)
+		return !build_bits;
+#pragma clang loop unroll(disable)
+	for (int place = 0; place < SAMPLE_MAX_MAPPINGS; place++) {
+		if (place >= SHARED_READ(scratch->sample.mapping_count))
+			break;
+		if (build_bits & python_build_bit(scratch->mappings[place].file_id))
+			return false;
+	}
+	return true;
+}
 
 /* Fills in the file id, the layout and the runtime. False if the process runs no Python. */
 static __always_inline bool python_find_interpreter(struct sample_scratch *scratch,
@@ -68,7 +86,7 @@ static __always_inline void python_begin(const struct sample_scratch *scratch,
 		py->layout.frame_style == PYTHON_FRAME_OBJECTS ? PYTHON_STACK_UNANCHORED : 0;
 
 	py->ring_full = 0;
-	py->code_type = py->file_object = py->file_hash = 0;
+	py->code_type = py->file_object = py->file_hash = py->peeked_file = 0;
 	for (int i = 0; i < PYTHON_RECENT_CODES; i++)
 		py->recent[i].address = 0;
 }
@@ -76,16 +94,19 @@ static __always_inline void python_begin(const struct sample_scratch *scratch,
 /* Sends the sample's Python stack, if it has one. Returns 0, or 1 if the ring is full. */
 __noinline int python_sample(struct sample_scratch *scratch)
 {
-	struct python_scratch *py = python_state();
-	if (!scratch || !py || !python_find_interpreter(scratch, py))
-		return 0;
-
 	__u32 key = 0;
 	const struct python_settings *now = bpf_map_lookup_elem(&python_settings, &key);
-	if (!now)
+	if (!scratch || !now || python_is_ruled_out(scratch, now->build_bits))
+		return 0;
+	struct python_scratch *py = python_state();
+	if (!py)
 		return 0;
 	py->settings = *now;
+	if (!python_find_interpreter(scratch, py))
+		return 0;
+
 	python_begin(scratch, py);
+	python_touch_likely_codes();
 	python_find_threads();
 	for (int i = 0; i < PYTHON_MAX_THREAD_STATES; i++)
 		if (i < py->thread_count)

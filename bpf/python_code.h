@@ -16,6 +16,14 @@
 #define PYTHON_SETTLED_MS 2000
 #define PYTHON_RECHECK_MS 2000
 
+/* Where in code_data a string is put that is only to be hashed, and how much of it. */
+#define PYTHON_PEEK_PLACE (2 * PYTHON_TEXT_BYTES)
+#define PYTHON_PEEK_BYTES 256
+#define PYTHON_USUAL_NAME 48
+#define PYTHON_USUAL_PATH 112
+/* Of a str's state: one byte a character, compact, ASCII. */
+#define PYTHON_PLAIN_TEXT (1 | 8 | 16)
+
 _Static_assert(PYTHON_LINES_HASHED <= PYTHON_TEXT_BYTES, "python_hash() takes at most a text");
 
 static __always_inline __u64 python_mix(__u64 hash, __u64 word)
@@ -31,7 +39,7 @@ __noinline __u64 python_hash(__u64 hash, __u64 offset, __u64 size)
 	if (!py)
 		return 0;
 
-	__u8 *data = py->code_data + python_at_most(offset, 2 * PYTHON_TEXT_BYTES);
+	__u8 *data = py->code_data + python_at_most(offset, PYTHON_PEEK_PLACE + PYTHON_PEEK_BYTES);
 	size = python_at_most(size, PYTHON_TEXT_BYTES);
 	((__u64 *)(data + size))[0] = 0;
 	((__u64 *)(data + size))[1] = 0;
@@ -103,6 +111,36 @@ __noinline __u64 python_copy_name(__u64 hash)
 	return py->code.name.width
 		       ? python_hash(hash + py->code.name.width, offset, py->code.name.size)
 		       : 0;
+}
+
+/* The same hash with one read, if the str is ASCII and at most that long. Otherwise 0. */
+__noinline __u64 python_peek_text(__u64 hash, __u64 string, __u64 longest)
+{
+	struct python_scratch *py = python_state();
+	if (!py)
+		return 0;
+
+	const struct python_layout *layout = &py->layout;
+	__u8 *copy = py->code_data + PYTHON_PEEK_PLACE;
+	__u64 head = layout->string_ascii_data;
+	__u64 size = python_at_most(head + longest, STACK_PAGE_SIZE - string % STACK_PAGE_SIZE);
+	if (size < head || python_read(copy, python_at_most(size, PYTHON_PEEK_BYTES), string))
+		return 0;
+	__u32 state = python_u32(copy, layout->string_state) >> layout->string_kind_bit;
+	__u64 length = python_u64(copy, layout->string_length);
+	if (state % 32 != PYTHON_PLAIN_TEXT || length > size - head)
+		return 0;
+	return python_hash(hash + 1, PYTHON_PEEK_PLACE + head, length);
+}
+
+static __always_inline __u64 python_peek_names(struct python_scratch *py)
+{
+	__u64 file = python_u64(py->code_copy, py->layout.code_file);
+	if (file != py->peeked_file)
+		py->peeked_hash = python_peek_text(py->settings.seed, file, PYTHON_USUAL_PATH);
+	py->peeked_file = file;
+	__u64 name = python_u64(py->code_copy, py->layout.code_name);
+	return py->peeked_hash ? python_peek_text(py->peeked_hash, name, PYTHON_USUAL_NAME) : 0;
 }
 
 static __always_inline __u64 python_lines_place(const struct python_scratch *py)
@@ -213,26 +251,22 @@ static __always_inline struct python_code *python_recent_code(struct python_scra
 }
 
 /*
- * Stands for this code object alone, and is far cheaper to come by than its contents. 0 unless the
- * interpreter has given it a serial number: to all code from 3.12 on, to hot functions in 3.11.
+ * Tells this code object from all others in its place, and is far cheaper to come by than its
+ * contents. 0 unless the interpreter has given it one: to all code from 3.12 on, to hot functions
+ * in 3.11.
  */
-static __always_inline __u64 python_code_identity(const struct python_scratch *py, __u64 address,
-						  __u64 function)
+static __always_inline __u32 python_serial_number(const struct python_scratch *py, __u64 function)
 {
 	const struct python_layout *layout = &py->layout;
 	__u32 version = 0;
-	if (layout->code_version)
-		version = python_u32(py->code_copy, layout->code_version);
-	else if (layout->function_version)
-		python_read(&version, sizeof(version), function + layout->function_version);
 	/* Each interpreter counts for itself. */
-	if (!version || (py->stack.flags & PYTHON_STACK_SUBINTERPRETERS))
+	if (py->stack.flags & PYTHON_STACK_SUBINTERPRETERS)
 		return 0;
-
-	__u64 hash = python_mix(py->program_key, py->settings.epoch << 32 | version);
-	hash = python_mix(hash, python_u64(py->code_copy, layout->code_name));
-	hash = python_mix(hash, python_u64(py->code_copy, layout->code_lines));
-	return python_mix(hash, address) | 1;
+	if (layout->code_version)
+		return python_u32(py->code_copy, layout->code_version);
+	if (layout->function_version)
+		python_read(&version, sizeof(version), function + layout->function_version);
+	return version;
 }
 
 /* In units of about a millisecond. It wraps. */
@@ -241,31 +275,53 @@ static __always_inline __u32 python_time(const struct python_scratch *py)
 	return py->stack.header.time_ns >> 20;
 }
 
-/* Copies what is known under an identity, or zeros. Returns where it is kept. */
-static __always_inline struct python_known_code *python_recall(__u64 identity,
-							       struct python_known_code *copy)
+static __always_inline struct python_known_code *python_known_at(__u32 place)
 {
-	__u32 key = (identity >> 32) % PYTHON_KNOWN_CODES;
-	struct python_known_code *known = bpf_map_lookup_elem(&python_known, &key);
-	if (!known)
+	return bpf_map_lookup_elem(&python_known, &place);
+}
+
+__noinline int python_touch_likely_codes(void)
+{
+	struct python_scratch *py = python_state();
+	const struct recent_process *process = py ? recent_process(py->program_key) : NULL;
+#pragma clang loop unroll(disable)
+	for (int i = 0; process && i < RECENT_CODES; i++) {
+		const struct python_known_code *known = python_known_at(process->code_places[i]);
+		if (known)
+			TOUCH(known->id);
+	}
+	return 0;
+}
+
+/* Copies what is known under a likeness, or zeros. Returns where it is kept. */
+static __always_inline struct python_known_code *
+python_recall(const struct python_scratch *py, __u64 likeness, struct python_known_code *copy)
+{
+	__u32 place = (likeness >> 32) % PYTHON_KNOWN_CODES;
+	struct python_known_code *known = python_known_at(place);
+	struct recent_process *process = recent_process(py->program_key);
+	if (!known || !process)
 		return NULL;
+	process->code_places[process->codes_met++ % RECENT_CODES] = place;
 	copy->id = SHARED_READ(known->id);
 	copy->times = SHARED_READ(known->times);
-	if ((copy->id ^ copy->times ^ known->check) != identity)
-		copy->id = copy->times = 0;
+	copy->proofs = SHARED_READ(known->proofs);
+	if ((copy->id ^ copy->times ^ copy->proofs ^ known->check) != likeness)
+		copy->id = copy->times = copy->proofs = 0;
 	return known;
 }
 
-/* Stands for code with this name and file, in this place and of this size. */
-static __always_inline __u64 python_code_likeness(const struct python_scratch *py, __u64 address,
-						  __u64 names)
+/* Stands for code of this size, with itself and its parts in these places. */
+static __always_inline __u64 python_code_likeness(const struct python_scratch *py, __u64 address)
 {
 	const struct python_layout *layout = &py->layout;
-	__u64 hash = python_mix(py->program_key + py->settings.epoch, names);
+	__u64 hash = python_mix(py->program_key + py->settings.epoch, address);
+	hash = python_mix(hash, python_u64(py->code_copy, layout->code_name));
 	hash = python_mix(hash, python_u64(py->code_copy, layout->code_lines));
 	hash = python_mix(hash, python_u32(py->code_copy, layout->code_first_line));
-	hash = python_mix(hash, python_u32(py->code_copy, layout->object_size));
-	return python_mix(hash, address) | 1;
+	if (layout->code_version)
+		hash = python_mix(hash, python_u32(py->code_copy, layout->code_version));
+	return python_mix(hash, python_u32(py->code_copy, layout->object_size)) | 1;
 }
 
 /* The id of the code object in code_copy, which the daemon has then been sent. 0 if unreadable. */
@@ -273,31 +329,33 @@ static __always_inline __u64 python_code_id(struct python_scratch *py, __u64 add
 					    __u64 function)
 {
 	struct python_known_code was = {};
-	__u64 identity = python_code_identity(py, address, function);
-	struct python_known_code *known = identity ? python_recall(identity, &was) : NULL;
-	if (was.id)
+	__u64 likeness = python_code_likeness(py, address);
+	struct python_known_code *known = python_recall(py, likeness, &was);
+	__u32 old_names = was.proofs >> 32, old_serial = was.proofs;
+	if (old_serial && python_serial_number(py, function) == old_serial)
 		return was.id;
 
-	__u64 id = python_copy_file();
-	if (id)
-		id = python_copy_name(id);
-	if (!id)
+	__u32 now = python_time(py), first = was.times >> 32, last = was.times;
+	bool is_settled = last - first >= PYTHON_SETTLED_MS && now - last < PYTHON_RECHECK_MS;
+	__u64 names = is_settled ? python_peek_names(py) : 0;
+	if (names && names >> 32 == old_names)
+		return was.id;
+
+	names = python_copy_file();
+	if (names)
+		names = python_copy_name(names);
+	if (!names)
 		return 0;
+	if (is_settled && names >> 32 == old_names)
+		return was.id;
 
-	__u32 now = python_time(py);
-	if (!identity) {
-		identity = python_code_likeness(py, address, id);
-		known = python_recall(identity, &was);
-		__u32 first = was.times >> 32, last = was.times;
-		if (last - first >= PYTHON_SETTLED_MS && now - last < PYTHON_RECHECK_MS)
-			return was.id;
-	}
-
-	id = python_hash_lines(id, address) | 1;
+	__u64 id = python_hash_lines(names, address) | 1;
 	python_send_once(id);
-	__u64 times = (id == was.id ? was.times >> 32 : now) << 32 | now;
+	__u64 times = (__u64)(id == was.id ? first : now) << 32 | now;
+	__u64 proofs = names >> 32 << 32 | python_serial_number(py, function);
 	if (known && !py->ring_full)
-		*known = (struct python_known_code){ id, times, id ^ times ^ identity };
+		*known = (struct python_known_code){ id, times, proofs,
+						     id ^ times ^ proofs ^ likeness };
 	return id;
 }
 

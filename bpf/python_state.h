@@ -4,6 +4,7 @@
 #include "common.h"
 #include "python_layout.h"
 #include "python_records.h"
+#include "recent_process.h"
 #include "task_memory.h"
 
 #define PYTHON_SENT_SETS 8192
@@ -57,7 +58,8 @@ struct python_scratch {
 
 	/* What this sample has read. The process cannot free it meanwhile: its frames hold it. */
 	__u64 code_type;
-	__u64 file_object, file_hash;
+	__u64 file_object, file_hash; /* what the record holds */
+	__u64 peeked_file, peeked_hash;
 	struct python_code recent[PYTHON_RECENT_CODES];
 
 	__u8 window[PYTHON_WINDOW_BYTES + PYTHON_COPY_BYTES] __attribute__((aligned(8)));
@@ -111,12 +113,12 @@ struct {
 	__type(value, struct python_sent_set);
 } python_sent SEC(".maps");
 
-/* The ids of code objects that were sent, by their identity: see python_code_identity(). */
+/* The ids of code objects that were sent, by their likeness: see python_code_likeness(). */
 struct python_known_code {
 	__u64 id;
 	__u64 times; /* when it first and last had this id, in halves: see python_time() */
-	__u64 check; /* all three xored, so that two CPUs that write at once leave no false pair */
-	__u64 padding;
+	__u64 proofs; /* in halves: a hash of its name and file, and its serial number or 0 */
+	__u64 check; /* all four xored, so that two CPUs that write at once leave no false pair */
 };
 
 struct {

@@ -35,8 +35,9 @@ static __always_inline bool begin_sample(struct sample_record *sample, struct ta
 	    (sample->process_key | PROCESS_REJECTED))
 		return false;
 
-	sample->tid = settings.pid_namespace ? visible_pid((__u64)BPF_CORE_READ(task, thread_pid))
-					     : task->pid;
+	sample->tid = task->pid == task->tgid ? pid : task->pid;
+	if (settings.pid_namespace && task->pid != task->tgid)
+		sample->tid = visible_pid((__u64)BPF_CORE_READ(task, thread_pid));
 	read_comm(sample->thread, task);
 	sample->header = (struct record_header){ RECORD_SAMPLE, bpf_get_smp_processor_id(), now };
 	sample->recording = recording;
@@ -59,7 +60,7 @@ __noinline int capture_native(struct sample_scratch *scratch)
 	unwind_native(scratch);
 	if (scratch->sample.end == STACK_MISSED)
 		send_rest_of_stack(scratch);
-	announce_file_loop(scratch, scratch->sample.mapping_count);
+	announce_files(scratch);
 	return 0;
 }
 
@@ -95,6 +96,7 @@ static __always_inline bool capture_user_stack(struct sample_scratch *scratch,
 	/* Or the compiler loads both through one instruction, which the verifier refuses. */
 	OPAQUE(main_root);
 	scratch->stack_root = task->pid == task->tgid ? main_root : scratch->thread_pointer;
+	meet_process(scratch, task->mm);
 	capture_native(scratch);
 	return !python_sample(scratch);
 }
@@ -115,7 +117,8 @@ static __always_inline __u64 wake_flags(const struct sample_scratch *scratch)
 static __always_inline __u64 pack(struct sample_scratch *scratch, __u64 size, const void *bytes,
 				  __u64 count)
 {
-	bpf_probe_read_kernel((char *)scratch + size, count, bytes);
+	if (count)
+		bpf_probe_read_kernel((char *)scratch + size, count, bytes);
 	return size + count;
 }
 

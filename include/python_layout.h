@@ -68,4 +68,10 @@ struct python_build {
 struct python_settings {
 	__u64 seed; /* of the hash that gives code objects their ids */
 	__u64 epoch; /* each code object is sent again after this changes */
+	__u64 build_bits; /* of all in python_builds, so that most other files need no look-up */
 };
+
+static inline __u64 python_build_bit(__u64 file_id)
+{
+	return 1ull << file_id % 64;
+}

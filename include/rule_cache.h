@@ -30,7 +30,6 @@ struct rule_cache {
 	struct rule_slot sets[RULE_CACHE_SETS][RULE_CACHE_WAYS];
 	__u64 written; /* moves on before rows or rules are written over */
 	__u64 lifetime; /* how far it may move before a row is gone: at most RULE_CACHE_ROWS */
-	__u64 generation; /* rises before a rule that was found may stop being right */
 	struct unwind_rule rules[RULE_CACHE_RULES];
 	struct rule_row rows[RULE_CACHE_ROWS];
 };
@@ -60,9 +59,9 @@ static inline __u64 rule_cache_run(const struct rule_cache *cache, __u64 key)
 	return 0;
 }
 
-/* Copies the rule for an offset in a file. Returns its place in `rules` plus 1, or 0 on a miss. */
-static inline __u32 rule_cache_find(const struct rule_cache *cache, __u64 file_id, __u64 offset,
-				    struct unwind_rule *rule)
+/* Copies the rule for an offset in a file. Returns 0 on a miss. */
+static inline int rule_cache_find(const struct rule_cache *cache, __u64 file_id, __u64 offset,
+				  struct unwind_rule *rule)
 {
 	__u64 run = rule_cache_run(cache, rule_key(file_id, offset >> UNWIND_BLOCK_BITS));
 	if (!run)
@@ -84,5 +83,5 @@ static inline __u32 rule_cache_find(const struct rule_cache *cache, __u64 file_i
 	*rule = cache->rules[place];
 
 	arch_order_reads();
-	return SHARED_READ(cache->written) - (run >> 16) <= cache->lifetime ? place + 1 : 0;
+	return SHARED_READ(cache->written) - (run >> 16) <= cache->lifetime;
 }

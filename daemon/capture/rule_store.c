@@ -24,7 +24,6 @@ void rule_store_release(struct rule_store *store)
 static void reset(struct rule_store *store)
 {
 	publish(&store->cache->written, store->cache->written + store->cache->lifetime + 1);
-	publish(&store->cache->generation, store->cache->generation + 1);
 	hash_table_release(&store->rule_index);
 	store->rule_count = 0;
 	store->resets++;
@@ -107,5 +106,4 @@ void rule_store_remove(struct rule_store *store, uint64_t file_id, uint64_t bloc
 		publish(&slot->key, 0);
 		publish(&slot->run, 0);
 	}
-	publish(&store->cache->generation, store->cache->generation + 1);
 }

@@ -103,7 +103,11 @@ static const char *publish_build(struct cpython *python, uint64_t file_id,
 		value.layout.lists = build->lists;
 	int r = bpf_map__update_elem(python->builds_map, &file_id, sizeof(file_id), &value,
 				     sizeof(value), BPF_ANY);
-	return r < 0 ? strerror(-r) : NULL;
+	if (r < 0)
+		return strerror(-r);
+	python->settings.build_bits |= python_build_bit(file_id);
+	publish_settings(python);
+	return NULL;
 }
 
 void cpython_add_build(struct cpython *python, uint64_t file_id, const char *path,
