@@ -28,6 +28,13 @@ uint64_t hash_pair(uint64_t a, uint64_t b)
 	return fold(fold(a ^ seeds[0], b ^ seeds[1]), 0x9e3779b97f4a7c15);
 }
 
+static uint64_t load(const char *bytes, size_t size)
+{
+	uint64_t word = 0;
+	memcpy(&word, bytes, size);
+	return word;
+}
+
 uint64_t hash_bytes(const void *bytes, size_t size)
 {
 	const char *next = bytes;
@@ -38,9 +45,17 @@ uint64_t hash_bytes(const void *bytes, size_t size)
 		memcpy(words, next, sizeof(words));
 		state = fold(words[0] ^ seeds[0], words[1] ^ state);
 	}
+	/* The rest as two pieces that may overlap: a copy of varying size would stall the loads. */
 	words[0] = words[1] = 0;
-	if (size)
-		memcpy(words, next, size);
+	if (size >= 8) {
+		words[0] = load(next, 8);
+		words[1] = load(next + size - 8, 8);
+	} else if (size >= 4) {
+		words[0] = load(next, 4) | load(next + size - 4, 4) << 32;
+	} else if (size) {
+		words[0] = load(next, 1) | load(next + size / 2, 1) << 8 |
+			   load(next + size - 1, 1) << 16;
+	}
 	return hash_pair(words[0], words[1] ^ (state * 3));
 }
 

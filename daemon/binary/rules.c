@@ -1,4 +1,6 @@
 /* Joins the sources of unwind rules: each is asked only about what those before it left open. */
+#include <sys/param.h>
+
 #include "binary/coarse_cfi.h"
 #include "binary/go.h"
 #include "binary/machine.h"
@@ -63,6 +65,17 @@ static bool is_padding(struct piece *piece, struct address_range hole)
 					    hole.end - hole.start));
 }
 
+/* Copies spans up to the first hole among them, and returns how many. */
+static size_t copy_run(struct rule_spans *to, const struct rule_span *from, size_t count)
+{
+	size_t run = 1;
+	while (run < count && from[run].range.start == from[run - 1].range.end)
+		run++;
+	rule_spans_add(to, from->range, &from->rule);
+	memcpy(vector_extend(to, run - 1), from + 1, (run - 1) * sizeof(*from));
+	return run;
+}
+
 /* Returns false if there were none but padding. */
 static bool fill_holes(struct piece *piece, rule_source *source)
 {
@@ -72,7 +85,7 @@ static bool fill_holes(struct piece *piece, rule_source *source)
 
 	piece->spans = (struct rule_spans){};
 	vector_reserve(&piece->spans, known.count);
-	for (size_t i = 0; i <= known.count; i++) {
+	for (size_t i = 0;;) {
 		hole.end = i < known.count ? known.items[i].range.start : piece->range.end;
 		if (hole.start < hole.end) {
 			/* Padding takes the rule before it, which saves two rows a function. */
@@ -83,17 +96,36 @@ static bool fill_holes(struct piece *piece, rule_source *source)
 			else if (source)
 				source(piece->binary, hole, &piece->spans);
 		}
-		if (i < known.count) {
-			rule_spans_add(&piece->spans, known.items[i].range, &known.items[i].rule);
-			hole.start = known.items[i].range.end;
-		}
+		if (i == known.count)
+			break;
+		i += copy_run(&piece->spans, known.items + i, known.count - i);
+		hole.start = known.items[i - 1].range.end;
 	}
 	return found;
 }
 
+/* The rows of a block so far, which say nothing from `end` on. */
+struct block {
+	struct unwind_rows *rows;
+	uint64_t end;
+};
+
+static void add_row(struct block *block, uint64_t start, const struct unwind_rule *rule)
+{
+	struct unwind_row *row = vector_extend(block->rows, 1);
+	row->offset = (uint32_t)start;
+	row->rule = *rule;
+}
+
+static void leave_open_up_to(struct block *block, uint64_t offset)
+{
+	if (block->end < offset)
+		add_row(block, block->end, &(struct unwind_rule){ .kind = UNWIND_NO_CFI });
+}
+
 /* Adds the segment's rules by offset in the block. */
 static void add_segment(struct binary *binary, const Elf64_Phdr *segment, uint64_t block_offset,
-			struct rule_spans *block)
+			struct block *block)
 {
 	struct extent whole = extent_of(&binary->file->source, segment->p_offset, segment->p_filesz,
 					segment->p_vaddr);
@@ -113,43 +145,31 @@ static void add_segment(struct binary *binary, const Elf64_Phdr *segment, uint64
 	for (size_t i = 0; i < ARRAY_SIZE(sources) && fill_holes(&piece, sources[i]); i++)
 		continue;
 
-	vector_reserve(block, block->count + piece.spans.count);
+	vector_reserve(block->rows, block->rows->count + piece.spans.count + 2);
 	uint64_t shift = offsets.start - block_offset - code.address;
-	vector_for_each (span, &piece.spans)
-		rule_spans_add(block,
-			       (struct address_range){ span->range.start + shift,
-						       span->range.end + shift },
-			       &span->rule);
+	vector_for_each (span, &piece.spans) {
+		/* A damaged file's segments may overlap. */
+		uint64_t start = MAX(span->range.start + shift, block->end);
+		if (start >= span->range.end + shift)
+			continue;
+		leave_open_up_to(block, start);
+		add_row(block, start, &span->rule);
+		block->end = span->range.end + shift;
+	}
 }
 
-static void add_row(struct unwind_rows *rows, uint32_t offset, const struct unwind_rule *rule)
-{
-	if (!rows->count || memcmp(&rows->items[rows->count - 1].rule, rule, sizeof(*rule)) != 0)
-		vector_push(rows, (struct unwind_row){ offset, *rule });
-}
-
-static void compile_block(struct binary *binary, uint64_t block, struct unwind_rows *rows)
+static void compile_block(struct binary *binary, uint64_t number, struct unwind_rows *rows)
 {
 	const struct elf_file *file = binary->file;
-	const struct unwind_rule no_cfi = { .kind = UNWIND_NO_CFI };
-	AUTO(rule_spans) spans = {};
-	uint32_t offset = 0;
-
-	for (size_t i = 0; i < file->segment_count; i++)
-		if (file->segments[i].p_type == PT_LOAD && (file->segments[i].p_flags & PF_X) &&
-		    block <= file->source.size >> UNWIND_BLOCK_BITS)
-			add_segment(binary, &file->segments[i], block << UNWIND_BLOCK_BITS, &spans);
+	struct block block = { rows };
 
 	rows->count = 0;
-	vector_reserve(rows, spans.count + 2);
-	vector_for_each (span, &spans) {
-		if (span->range.start > offset)
-			add_row(rows, offset, &no_cfi);
-		add_row(rows, (uint32_t)span->range.start, &span->rule);
-		offset = (uint32_t)span->range.end;
-	}
-	if (offset < UNWIND_BLOCK_SIZE)
-		add_row(rows, offset, &no_cfi);
+	for (size_t i = 0; i < file->segment_count; i++)
+		if (file->segments[i].p_type == PT_LOAD && (file->segments[i].p_flags & PF_X) &&
+		    number <= file->source.size >> UNWIND_BLOCK_BITS)
+			add_segment(binary, &file->segments[i], number << UNWIND_BLOCK_BITS,
+				    &block);
+	leave_open_up_to(&block, UNWIND_BLOCK_SIZE);
 }
 
 void binary_rules(struct binary *binary, uint64_t block, struct unwind_rows *rows)

@@ -8,6 +8,8 @@
 #define SIZE_BITS 29
 /* How many symbols before an address are tried: aliases, and labels within a function. */
 #define LOOK_BACK 256
+/* Up to this size, one read of all the names costs less than a few of single ones. */
+#define KEPT_STRINGS (32 << 10)
 
 struct symbol {
 	uint64_t start;
@@ -20,6 +22,7 @@ struct symbol {
 
 struct symbol_table {
 	struct extent strings;
+	struct byte_source kept; /* of `strings`, if they are few */
 	struct symbol *items;
 	size_t count;
 };
@@ -49,6 +52,16 @@ static struct symbol compact(const Elf64_Sym *symbol)
 	};
 }
 
+static void keep_few_strings(struct symbol_table *table)
+{
+	uint64_t size = table->strings.size;
+	AUTO_FREE uint8_t *bytes = size <= KEPT_STRINGS ? xrealloc(NULL, size, 1) : NULL;
+	if (!bytes || !extent_read(&table->strings, 0, bytes, size))
+		return;
+	table->kept = (struct byte_source){ .bytes = TAKE(bytes), .size = size };
+	table->strings = extent_of(&table->kept, 0, size, 0);
+}
+
 struct symbol_table *symbol_table_read(struct elf_file *file, const struct extent *symbols,
 				       const struct extent *strings)
 {
@@ -70,6 +83,7 @@ struct symbol_table *symbol_table_read(struct elf_file *file, const struct exten
 
 	struct symbol_table *table = NEW(struct symbol_table);
 	table->strings = *strings;
+	keep_few_strings(table);
 	table->items = xrealloc(TAKE(items), count, sizeof(struct symbol));
 	table->count = count;
 	qsort(table->items, count, sizeof(struct symbol), compare_first_address);
@@ -89,14 +103,16 @@ struct symbol_table *symbol_table_read_section(struct elf_file *file)
 
 void symbol_table_free(struct symbol_table *table)
 {
-	if (table)
-		free(table->items);
+	if (!table)
+		return;
+	free((void *)table->kept.bytes);
+	free(table->items);
 	free(table);
 }
 
 size_t symbol_table_memory(const struct symbol_table *table)
 {
-	return table ? table->count * sizeof(struct symbol) : 0;
+	return table ? table->count * sizeof(struct symbol) + table->kept.size : 0;
 }
 
 /* Lower is better: the name that a programmer would have called. */
