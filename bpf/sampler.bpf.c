@@ -1,5 +1,6 @@
 /* The sampler's programs. The daemon loads those that its event needs. */
 #include "faults.h"
+#include "kernel_symbols.h"
 #include "sample.h"
 #include "usage.h"
 #include "waits.h"
@@ -14,13 +15,13 @@ int take_sample(struct bpf_perf_event_data *event)
 	__u64 cookie = bpf_get_attach_cookie(event);
 	__u64 skipped = note_tick(cookie, event->sample_period, now);
 
-	struct thinning_order thinning = shared.thinning[cookie % RECORDING_SLOTS];
-	if (thinning.stride > 1 && now / event->sample_period % thinning.stride)
-		return 0;
-
 	/* The idle task counts only while an interrupt borrows it. */
 	struct task_struct *task = bpf_get_current_task_btf();
 	if (!task->pid && (settings.pid_namespace || !arch_interrupted_interrupt(event, task)))
+		return 0;
+
+	struct thinning_order thinning = shared.thinning[cookie % RECORDING_SLOTS];
+	if (thinning.stride > 1 && now / event->sample_period % thinning.stride)
 		return 0;
 
 	struct sample_scratch *scratch = this_scratch();

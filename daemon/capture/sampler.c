@@ -236,6 +236,18 @@ int sampler_last_ticks(const struct sampler *sampler, uint32_t recording, struct
 	return bpf_map_lookup_elem(bpf_map__fd(sampler->bpf->maps.ticks), &slot, ticks);
 }
 
+int sampler_find_symbol(struct sampler *sampler, struct kernel_symbol *symbol)
+{
+	struct bpf_test_run_opts run;
+	memset(&run, 0, sizeof(run));
+	run.sz = sizeof(run);
+	sampler->bpf->bss->kernel_symbol = *symbol;
+	int r = bpf_prog_test_run_opts(bpf_program__fd(sampler->bpf->progs.find_kernel_symbol),
+				       &run);
+	*symbol = sampler->bpf->bss->kernel_symbol;
+	return r < 0 ? r : (int)run.retval;
+}
+
 unsigned sampler_cpu_count(void)
 {
 	int count = libbpf_num_possible_cpus();

@@ -8,6 +8,7 @@
 #include "base/cleanup.h"
 #include "base/log.h"
 #include "capture/event.h"
+#include "kernel_symbol.h"
 #include "rule_cache.h"
 #include "sampler_shared.h"
 
@@ -49,6 +50,8 @@ struct bpf_link *sampler_attach_pass(struct sampler *sampler);
 enum sampled_event sampler_event(const struct sampler *sampler);
 /* When each of the sampler_cpu_count() CPUs last ticked for a recording. */
 int sampler_last_ticks(const struct sampler *sampler, uint32_t recording, struct tick *ticks);
+/* Answers the question in `symbol`. Returns 0 if it could. */
+int sampler_find_symbol(struct sampler *sampler, struct kernel_symbol *symbol);
 unsigned sampler_cpu_count(void);
 
 const struct sampler_settings *sampler_settings(const struct sampler *sampler);

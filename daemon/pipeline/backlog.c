@@ -96,9 +96,7 @@ void backlog_add(struct backlog *backlog, struct raw_sample *raw, struct process
 		 struct window *window)
 {
 	struct sample *sample = NEW(struct sample);
-	*sample = (struct sample){
-		.raw = *raw, .process = process, .window = window, .first_unnamed = SIZE_MAX
-	};
+	*sample = (struct sample){ .raw = *raw, .process = process, .window = window };
 	*raw = (struct raw_sample){};
 	sample->arrived_ns = clock_monotonic_ns();
 	process->waiting_samples++;

@@ -62,7 +62,7 @@ static void expect_announcement(const struct file *file)
 static void close_file(struct file *file)
 {
 	inspector_close(file->files->sources->inspector, file->id);
-	file->open = false;
+	file->open = file->is_leaving = false;
 	file->resident_pid = 0;
 	file->files->open_count--;
 	/* So that BPF wakes us when the file is next used. */
@@ -134,7 +134,7 @@ void file_answered(struct file *file, int result)
 	file->files->answers++;
 	if (result < 0 && !file->retry_ns)
 		note_failure(file, result);
-	if (file->retry_ns && !file->questions)
+	if ((file->retry_ns || file->is_leaving) && !file->questions)
 		close_file(file);
 	sources_wake(file->files->sources);
 }
@@ -162,6 +162,7 @@ void files_see(struct files *files, const struct raw_sample *sample,
 			continue;
 		}
 		file->used_ns = sample->head.header.time_ns;
+		file->is_leaving = false;
 		file->sighting.pid = (pid_t)sample->head.pid;
 		file->sighting.tid = (pid_t)sample->head.tid;
 		file->sighting.start = mapping->start;
@@ -245,8 +246,8 @@ static bool has_ended(pid_t pid)
 
 static bool process_has_ended(const struct file *file)
 {
-	return has_ended(file->sighting.pid) &&
-	       (file->resident_pid == file->sighting.pid || has_ended(file->resident_pid));
+	return has_ended(file->resident_pid) &&
+	       (file->resident_pid == file->sighting.pid || has_ended(file->sighting.pid));
 }
 
 bool file_is_abandoned(const struct file *file, uint64_t now_ns)
@@ -263,8 +264,9 @@ static bool should_close(const struct file *file, int64_t idle_ns)
 	       process_has_ended(file);
 }
 
-void files_sweep(struct files *files, uint64_t now_ns)
+bool files_sweep(struct files *files, uint64_t now_ns)
 {
+	bool some_are_leaving = false;
 	for (size_t place = files->table.count; place-- > 0;) {
 		struct file *file = files->table.items[place];
 		int64_t idle_ns = (int64_t)(now_ns - file->used_ns);
@@ -273,8 +275,10 @@ void files_sweep(struct files *files, uint64_t now_ns)
 		if (file->opening || file->questions || file->id == FILE_ID_VDSO)
 			continue;
 
-		if (file->open && should_close(file, idle_ns))
+		file->is_leaving = file->open && should_close(file, idle_ns);
+		if (file->is_leaving && !file->names_put_off)
 			close_file(file);
+		some_are_leaving |= file->is_leaving;
 		if (file->open ||
 		    idle_ns < (files->table.count > MAX_KNOWN ? FORGET_IF_CROWDED_NS : FORGET_NS))
 			continue;
@@ -285,6 +289,7 @@ void files_sweep(struct files *files, uint64_t now_ns)
 		keyed_remove_at(&files->table, place);
 		files->forgotten++;
 	}
+	return some_are_leaving;
 }
 
 void files_report(const struct files *files, gauge_fn *gauge, void *context)

@@ -21,6 +21,8 @@ struct file {
 	pid_t asked_pid; /* the sighting that is being opened */
 	pid_t resident_pid; /* the latest that was not short-lived, which keeps the file open too */
 	bool opening, open, not_elf;
+	bool names_put_off;
+	bool is_leaving; /* to be closed as soon as those names are in */
 	unsigned questions, failures;
 	uint64_t used_ns;
 	uint64_t retry_ns; /* after a failure, samples up to this time go without the file */
@@ -54,6 +56,6 @@ enum file_access files_load_rules(struct files *files, uint64_t id, uint64_t blo
 
 /* Whether the file is about to be closed, its last process having ended. */
 bool file_is_abandoned(const struct file *file, uint64_t now_ns);
-/* Closes and forgets idle files. Call it every few seconds. */
-void files_sweep(struct files *files, uint64_t now_ns);
+/* Closes and forgets idle files. Call it every few seconds. Returns whether any is leaving. */
+bool files_sweep(struct files *files, uint64_t now_ns);
 void files_report(const struct files *files, gauge_fn *gauge, void *context);

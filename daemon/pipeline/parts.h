@@ -34,7 +34,8 @@ struct pipeline {
 	uint32_t recordings_started;
 	uint64_t windows_started;
 	uint64_t bpf_ns;
-	bool names_due, put_off_names;
+	bool names_due;
+	enum urgency name_urgency;
 	bool met_fleeting; /* a new process, or JIT code: what names them may soon change */
 
 	uint64_t max_memory;

@@ -124,7 +124,7 @@ static void work(struct pipeline *pipeline)
 			regular || (ended && !sites_await_answers(&pipeline->sites)));
 	bool pressed = ended || backlog_is_filling(&pipeline->backlog);
 	if (regular || pressed)
-		sites_ask(&pipeline->sites, pressed || !pipeline->put_off_names);
+		sites_ask(&pipeline->sites, pressed ? ASK_ALL : pipeline->name_urgency);
 	recordings_deliver(pipeline);
 	age_caches(pipeline);
 }
@@ -138,7 +138,8 @@ static int on_work(sd_event_source *source, void *context)
 static void sweep(struct pipeline *pipeline)
 {
 	/* By the samples' clock: nothing is idle merely because we were stopped. */
-	files_sweep(&pipeline->files, pipeline->drained_ns);
+	if (files_sweep(&pipeline->files, pipeline->drained_ns))
+		sites_ask(&pipeline->sites, pipeline->name_urgency);
 	probes_sweep(pipeline->probes);
 	processes_sweep(&pipeline->processes, pipeline->drained_ns);
 	for (unsigned slot = 0; slot < RECORDING_SLOTS; slot++)
@@ -259,7 +260,7 @@ int pipeline_new(sd_event *loop, const struct pipeline_options *options, struct 
 		cpython_new(sampler_object(sources->sampler), options->interpreter_frames);
 
 	/* Reading DWARF takes seconds, which would disturb a short recording and show in it. */
-	pipeline->put_off_names = options->source_lines;
+	pipeline->name_urgency = options->source_lines ? ASK_IF_ABANDONED : ASK_UNLESS_SETTLED;
 	pipeline->max_memory = options->max_memory;
 	pipeline->governor = governor_new();
 	pipeline->aged_ns = clock_monotonic_ns();

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/memory_budget.h"
@@ -12,6 +13,11 @@
 #define WORTH_AGEING_BYTES (512 << 10)
 /* Keeps each answer small, and within the reader's deadline when it reads DWARF. */
 #define MAX_QUESTION 512
+#define MAX_PREFETCHED 128
+/* A file that has not been written to for this long is taken to be installed. */
+#define SETTLED_SECONDS 60
+
+_Static_assert(CODE_MAX_FRAMES <= UINT8_MAX, "a site's depth is a byte");
 
 /* The sites in one space that are yet to be asked about. */
 struct batch {
@@ -26,7 +32,9 @@ struct question {
 	uint64_t serial;
 	struct sites *sites;
 	uint64_t space, asked_ns;
-	struct file *file; /* NULL for the kernel and JIT code */
+	struct file *file; /* NULL for JIT code */
+	uint32_t binary; /* the file's in the dictionary of this generation, or 0 */
+	uint64_t generation;
 	size_t count;
 	uint64_t addresses[];
 };
@@ -36,6 +44,7 @@ void sites_init(struct sites *sites, const struct sources *sources, struct files
 {
 	*sites = (struct sites){ .sources = sources,
 				 .files = files,
+				 .kernel.sampler = sources->sampler,
 				 .dictionary = profile_new(),
 				 .max_bytes = cap_within(max_memory, MAX_BYTES) };
 }
@@ -64,91 +73,104 @@ static struct site *site_at(struct sites *sites, struct site_key key)
 	return &sites->table.items[sites->table.count - 1];
 }
 
-const struct site *sites_find(struct sites *sites, struct site_key key, uint64_t time_ns,
-			      const struct jit_process *process)
+void sites_prefetch(const struct sites *sites, const struct site_key *keys, size_t count)
 {
-	struct site *site = site_at(sites, key);
-	site->used = true;
-	if (time_ns <= site->valid_until_ns)
-		return site;
-	if (site->asked)
-		return NULL;
-
-	site->asked = true;
-	struct batch *batch = keyed_find(&sites->batches, key.space);
-	if (!batch)
-		batch = keyed_add(&sites->batches, key.space, sizeof(*batch));
-	vector_push(&batch->addresses, key.address);
-	if (time_ns > batch->latest_sample_ns)
-		batch->latest_sample_ns = time_ns;
-	if (process) {
-		batch->jit = true;
-		batch->process = *process;
+	uint32_t hashes[MAX_PREFETCHED];
+	count = sites->table.count ? MIN(count, MAX_PREFETCHED) : 0;
+	for (size_t i = 0; i < count; i++) {
+		hashes[i] = hash_pair(keys[i].space, keys[i].address);
+		__builtin_prefetch(&sites->index.slots[hashes[i] & sites->index.mask]);
 	}
-	return NULL;
+	for (size_t i = 0; i < count; i++) {
+		uint32_t step = 0, place = 0;
+		hash_next(&sites->index, hashes[i], &step, &place);
+		__builtin_prefetch(&sites->table.items[place]);
+	}
 }
 
-static uint32_t intern_frame(struct profile *dictionary, const struct source_frame *source,
-			     struct profile_function function, struct profile_frame frame)
+static uint32_t intern_function(struct profile *dictionary, const struct source_frame *source,
+				struct profile_function function)
 {
 	function.name = profile_intern_string(dictionary, source->name);
 	function.file = profile_intern_string(dictionary, source->file);
 	function.start_line = source->start_line;
-	frame.function = profile_intern_function(dictionary, &function);
-	frame.line = source->line;
-	return profile_intern_frame(dictionary, &frame);
+	return profile_intern_function(dictionary, &function);
+}
+
+/* These are named again and again, so their frames are shared. */
+static struct site site_of_one_frame(struct sites *sites, const char *name,
+				     struct profile_function function, enum site_kind kind)
+{
+	struct source_frame source = { .name = name };
+	struct profile_frame frame = { .function = intern_function(sites->dictionary, &source,
+								   function) };
+	return (struct site){ .frame = profile_intern_frame(sites->dictionary, &frame),
+			      .depth = 1,
+			      .kind = kind };
 }
 
 /* Neither the kernel's addresses nor a JIT compiler's mean anything later, so none is kept. */
 static struct site site_without_file(struct sites *sites, const char *name, bool jit)
 {
-	enum frame_kind kind = jit ? FRAME_JIT : FRAME_KERNEL;
-	struct source_frame source = { .name = name };
-	if (!name) {
-		source.name = jit ? UNNAMED_JIT : "[kernel]";
-		kind = jit ? FRAME_JIT : FRAME_MARKER;
-	}
-	uint32_t frame =
-		intern_frame(sites->dictionary, &source, (struct profile_function){ .kind = kind },
-			     (struct profile_frame){});
-	return (struct site){ .stack = profile_intern_stack(sites->dictionary, &frame, 1),
-			      .kind = name ? SITE_NAMED : SITE_UNNAMED };
+	struct profile_function function = { .kind = jit ? FRAME_JIT : FRAME_KERNEL };
+	if (name)
+		return site_of_one_frame(sites, name, function, SITE_NAMED);
+	function.kind = jit ? FRAME_JIT : FRAME_MARKER;
+	return site_of_one_frame(sites, jit ? UNNAMED_JIT : "[kernel]", function, SITE_UNNAMED);
 }
 
-static struct site site_in_file(struct sites *sites, const struct file *file,
-				const struct code_names *names)
+static uint32_t intern_binary(struct profile *dictionary, const struct file *file)
 {
-	struct profile *dictionary = sites->dictionary;
-	struct profile_function function = { .kind = FRAME_NATIVE };
-	if (file) {
-		struct profile_binary binary = { profile_intern_string(dictionary, file->path),
-						 profile_intern_string(dictionary,
-								       file->build_id) };
-		function.binary = profile_intern_binary(dictionary, &binary);
-	}
+	struct profile_binary binary = { profile_intern_string(dictionary, file->path),
+					 profile_intern_string(dictionary, file->build_id) };
+	return profile_intern_binary(dictionary, &binary);
+}
 
-	uint32_t frames[CODE_MAX_FRAMES];
+static char *label_in(const struct file *file, uint64_t address)
+{
+	return xasprintf("[%s+0x%" PRIx64 "]", file ? text_basename(file->path) : "unknown",
+			 address);
+}
+
+/* Each is named once, and its frames hold its address, so there is nothing to share. */
+static struct site site_in_file(struct question *question, const struct code_names *names)
+{
+	struct profile *dictionary = question->sites->dictionary;
+	if (!question->binary || question->generation != question->sites->generation)
+		question->binary = intern_binary(dictionary, question->file);
+	question->generation = question->sites->generation;
+
+	struct profile_function function = { .kind = FRAME_NATIVE, .binary = question->binary };
+	struct site site = { .frame = dictionary->frames.count,
+			     .depth = names->count,
+			     .kind = names->frames[0].name ? SITE_NAMED : SITE_UNNAMED };
 	for (unsigned i = 0; i < names->count; i++) {
 		struct source_frame source = names->frames[i];
 		AUTO_FREE char *label = NULL;
-		if (!source.name) {
-			const char *name = file ? text_basename(file->path) : "unknown";
-			source.name = label =
-				xasprintf("[%s+0x%" PRIx64 "]", name, names->function_start);
-		}
-		struct profile_frame frame = { .address = names->address, .inlined = i > 0 };
-		frames[i] = intern_frame(dictionary, &source, function, frame);
+		if (!source.name)
+			source.name = label = label_in(question->file, names->function_start);
+		struct profile_frame frame = {
+			.address = names->address,
+			.function = intern_function(dictionary, &source, function),
+			.line = source.line,
+			.inlined = i > 0,
+		};
+		vector_push(&dictionary->frames, frame);
 	}
-	return (struct site){ .stack = profile_intern_stack(dictionary, frames, names->count),
-			      .kind = names->frames[0].name ? SITE_NAMED : SITE_UNNAMED };
+	return site;
 }
 
 struct site sites_stand_in(struct sites *sites, struct site_key key, bool jit)
 {
-	if (jit || key.space == SPACE_KERNEL)
+	if (jit)
 		return site_without_file(sites, NULL, jit);
-	struct code_names names = { .function_start = key.address, .count = 1 };
-	return site_in_file(sites, files_find(sites->files, key.space), &names);
+	const struct file *file = files_find(sites->files, key.space);
+	AUTO_FREE char *label = label_in(file, key.address);
+	struct profile_function function = {
+		.kind = FRAME_NATIVE,
+		.binary = file ? intern_binary(sites->dictionary, file) : 0,
+	};
+	return site_of_one_frame(sites, label, function, SITE_UNNAMED);
 }
 
 static void settle(struct sites *sites, struct site_key key, struct site named,
@@ -160,28 +182,71 @@ static void settle(struct sites *sites, struct site_key key, struct site named,
 	sites->answers++;
 }
 
-static void settle_in_file(const struct question *question, struct site_key key,
+static void name_in_kernel(struct sites *sites, struct site *site)
+{
+	struct kernel_name name;
+	struct site_key key = site->key;
+	int r = kernel_names_find(&sites->kernel, key.address, &name);
+	if (r == -EPERM && !sites->warned_of_kernel) {
+		sites->warned_of_kernel = true;
+		log_warning("the kernel hides its addresses, so its frames are shown as [kernel].\n"
+			    "Set kernel.kptr_restrict to 1, or see `flamed doctor`.");
+	}
+	*site = site_without_file(sites, r == 0 ? name.text : NULL, false);
+	site->key = key;
+	site->valid_until_ns = r == 0 && name.is_lasting ? UINT64_MAX : clock_monotonic_ns();
+}
+
+static void add_to_batch(struct sites *sites, struct site_key key, uint64_t time_ns,
+			 const struct jit_process *process)
+{
+	struct batch *batch = keyed_find(&sites->batches, key.space);
+	if (!batch)
+		batch = keyed_add(&sites->batches, key.space, sizeof(*batch));
+	vector_push(&batch->addresses, key.address);
+	if (time_ns > batch->latest_sample_ns)
+		batch->latest_sample_ns = time_ns;
+	if (process) {
+		batch->jit = true;
+		batch->process = *process;
+	}
+}
+
+const struct site *sites_find(struct sites *sites, struct site_key key, uint64_t time_ns,
+			      const struct jit_process *process)
+{
+	struct site *site = site_at(sites, key);
+	bool holds = time_ns <= site->valid_until_ns;
+	if (!holds && key.space == SPACE_KERNEL) {
+		name_in_kernel(sites, site);
+		holds = true;
+	} else if (!holds && !site->asked) {
+		site->asked = true;
+		add_to_batch(sites, key, time_ns, process);
+	}
+	site->used = true;
+	return holds ? site : NULL;
+}
+
+static void settle_in_file(struct question *question, struct site_key key,
 			   const struct code_names *names)
 {
 	struct sites *sites = question->sites;
 	if (names)
-		settle(sites, key, site_in_file(sites, question->file, names), UINT64_MAX);
+		settle(sites, key, site_in_file(question, names), UINT64_MAX);
 	else
 		settle(sites, key, sites_stand_in(sites, key, false), question->asked_ns);
 }
 
-static void settle_in_kernel(const struct question *question, struct site_key key, int result,
-			     const char *name)
+/* The answers come one by one, in the order of the question. */
+static void prefetch_answered(const struct question *question, size_t index)
 {
-	struct sites *sites = question->sites;
-	if (result == -EPERM && !sites->warned_of_kallsyms) {
-		sites->warned_of_kallsyms = true;
-		log_warning("the kernel hides its addresses, so its frames are shown as [kernel].\n"
-			    "Set kernel.kptr_restrict to 1, or see `flamed doctor`.");
-	}
-	bool lasting = name && inspector_kernel_is_built_in(sites->sources->inspector, key.address);
-	settle(sites, key, site_without_file(sites, name, false),
-	       lasting ? UINT64_MAX : question->asked_ns);
+	enum { AT_ONCE = 16 };
+	struct site_key keys[AT_ONCE];
+	size_t count = index % AT_ONCE ? 0 : MIN(AT_ONCE, question->count - index);
+	for (size_t i = 0; i < count; i++)
+		keys[i] = (struct site_key){ question->space, question->addresses[index + i] };
+	sites_prefetch(question->sites, keys, count);
 }
 
 static void forget_question(struct sites *sites, const struct question *question)
@@ -201,10 +266,9 @@ static void on_names(int result, size_t index, const struct code_names *names, v
 	struct site_key key = { question->space, question->addresses[index] };
 	const char *name = names ? names->frames[0].name : NULL;
 
+	prefetch_answered(question, index);
 	if (question->file) {
 		settle_in_file(question, key, names);
-	} else if (key.space == SPACE_KERNEL) {
-		settle_in_kernel(question, key, result, name);
 	} else {
 		/* JIT code moves, so a name holds only for the samples taken before we asked. */
 		struct site site = site_without_file(sites, name, true);
@@ -239,11 +303,9 @@ static void ask(struct sites *sites, const struct batch *batch, struct file *fil
 	if (file) {
 		file->questions++;
 		inspector_names(inspector, file->id, addresses, count, on_names, question);
-	} else if (batch->jit) {
+	} else {
 		inspector_jit_names(inspector, &batch->process, addresses, count, on_names,
 				    question);
-	} else {
-		inspector_kernel_names(inspector, addresses, count, on_names, question);
 	}
 }
 
@@ -252,7 +314,7 @@ static bool send_batch(struct sites *sites, const struct batch *batch)
 {
 	struct file *file = NULL;
 	enum file_access access = FILE_READY;
-	if (!batch->jit && batch->space != SPACE_KERNEL) {
+	if (!batch->jit) {
 		file = files_find(sites->files, batch->space);
 		access = file ? file_access(file, batch->latest_sample_ns) : FILE_UNAVAILABLE;
 	}
@@ -279,18 +341,26 @@ static bool send_batch(struct sites *sites, const struct batch *batch)
 	return true;
 }
 
-/* A file's names hold for as long as it is open; the kernel's and a JIT compiler's change. */
-static bool can_be_put_off(const struct sites *sites, const struct batch *batch)
+/* A file's names hold for as long as it is open and unchanged; a JIT compiler's change. */
+static bool can_be_put_off(const struct file *file, enum urgency urgency)
 {
-	const struct file *file = files_find(sites->files, batch->space);
-	return file && file->open && !file_is_abandoned(file, clock_monotonic_ns());
+	if (!file->open || file->is_leaving || urgency == ASK_ALL)
+		return false;
+	if (urgency == ASK_IF_ABANDONED)
+		return !file_is_abandoned(file, clock_monotonic_ns());
+	/* Nothing can write to a program while it runs. */
+	return file->resident_pid ||
+	       file->sighting.identity.ctime_seconds + SETTLED_SECONDS < time(NULL);
 }
 
-void sites_ask(struct sites *sites, bool all)
+void sites_ask(struct sites *sites, enum urgency urgency)
 {
 	for (size_t place = sites->batches.count; place-- > 0;) {
 		struct batch *batch = sites->batches.items[place];
-		if ((all || !can_be_put_off(sites, batch)) && send_batch(sites, batch)) {
+		struct file *file = files_find(sites->files, batch->space);
+		if (file && (file->names_put_off = can_be_put_off(file, urgency)))
+			continue;
+		if (send_batch(sites, batch)) {
 			u64_vector_release(&batch->addresses);
 			keyed_remove_at(&sites->batches, place);
 		}

@@ -1,9 +1,10 @@
 /*
  * The names of the places in code that samples have hit. New places are gathered, and the
- * inspector is asked about them in batches.
+ * inspector is asked about them in batches. The kernel answers for its own at once.
  */
 #pragma once
 
+#include "capture/kernel_names.h"
 #include "pipeline/files.h"
 #include "profile/profile.h"
 
@@ -23,7 +24,8 @@ struct site_key {
 struct site {
 	struct site_key key;
 	uint64_t valid_until_ns; /* for samples up to then; 0 before the first answer */
-	uint32_t stack; /* in the dictionary: the function, then what it inlines */
+	uint32_t frame; /* the function's, in the dictionary; those that it inlines follow */
+	uint8_t depth;
 	uint8_t kind; /* enum site_kind */
 	bool asked;
 	bool used; /* since the last sites_age() */
@@ -40,24 +42,33 @@ struct sites {
 	struct keyed_table questions;
 	uint64_t asked, answers;
 	size_t max_bytes;
-	bool warned_of_kallsyms;
+	struct kernel_names kernel;
+	bool warned_of_kernel;
 };
 
 void sites_init(struct sites *sites, const struct sources *sources, struct files *files,
 		uint64_t max_memory);
 void sites_release(struct sites *sites);
 
+/* Only a hint, that these are about to be found. Their loads then overlap. */
+void sites_prefetch(const struct sites *sites, const struct site_key *keys, size_t count);
 /*
  * The site, if it has a name that holds at this time; valid until the next call. Otherwise NULL,
  * and the site is in the next batch. `process` is given for JIT code alone.
  */
 const struct site *sites_find(struct sites *sites, struct site_key key, uint64_t time_ns,
 			      const struct jit_process *process);
-/* For a sample that cannot wait any longer: a stack of one frame, without a name. */
+/* For a sample that cannot wait any longer: one frame, without a name. */
 struct site sites_stand_in(struct sites *sites, struct site_key key, bool jit);
 
-/* Sends the batches whose files are open: without `all`, only those that cannot be put off. */
-void sites_ask(struct sites *sites, bool all);
+enum urgency {
+	ASK_ALL,
+	ASK_UNLESS_SETTLED, /* put off where the file is unlikely to be written over meanwhile */
+	ASK_IF_ABANDONED, /* put off until the file's last process has ended */
+};
+
+/* Sends the batches whose files are open. Fewer and larger questions cost less. */
+void sites_ask(struct sites *sites, enum urgency urgency);
 static inline bool sites_await_answers(const struct sites *sites)
 {
 	return sites->questions.count > 0;

@@ -4,6 +4,7 @@
 
 void stack_builder_release(struct stack_builder *builder)
 {
+	free(builder->keys.items);
 	free(builder->found.items);
 	free(builder->native.items);
 	merged_frames_release(&builder->merged);
@@ -25,51 +26,66 @@ static uint64_t jit_mappings(const struct files *files, const struct raw_sample 
 	return bits;
 }
 
-/* `index` counts the user frames and then the kernel's. False if the site has no name yet. */
-static bool find_site(struct sites *sites, struct sample *sample, size_t index, uint64_t jit_bits,
-		      bool now, struct site *found)
+/* The user frames' and then the kernel's. */
+static void list_keys(struct stack_builder *builder, const struct sample *sample)
 {
 	const struct raw_sample *raw = &sample->raw;
-	struct site_key key;
-	bool jit = false;
-	if (index >= raw->frames.count) {
-		/* All but an interrupted one are return addresses. */
-		index -= raw->frames.count;
-		bool returns = index > 0 || raw->head.thread_state != THREAD_RUNNING;
-		key = (struct site_key){ SPACE_KERNEL, raw->kernel.items[index] - returns };
-	} else {
-		const struct sample_frame *frame = &raw->frames.items[index];
-		const struct sample_mapping *mapping = &raw->mappings.items[frame->mapping];
-		jit = jit_bits >> frame->mapping & 1;
-		key.space = jit ? sample->process->key : mapping->file_id;
-		key.address = jit ? frame->address : mapping_offset(mapping, frame->address);
-	}
+	uint64_t jit_bits = jit_mappings(builder->sites->files, raw);
+	builder->keys.count = 0;
+	struct site_key *key = vector_extend(&builder->keys, raw->frames.count + raw->kernel.count);
 
-	sample->process->identity.tid = (pid_t)raw->head.tid;
-	const struct site *site = sites_find(sites, key, raw->head.header.time_ns,
-					     jit ? &sample->process->identity : NULL);
-	if (site || now)
-		*found = site ? *site : sites_stand_in(sites, key, jit);
-	return site || now;
+	vector_for_each (frame, &raw->frames) {
+		const struct sample_mapping *mapping = &raw->mappings.items[frame->mapping];
+		if (jit_bits >> frame->mapping & 1)
+			*key++ = (struct site_key){ sample->process->key, frame->address };
+		else
+			*key++ = (struct site_key){ mapping->file_id,
+						    mapping_offset(mapping, frame->address) };
+	}
+	for (size_t i = 0; i < raw->kernel.count; i++) {
+		/* All but an interrupted one are return addresses. */
+		bool returns = i > 0 || raw->head.thread_state != THREAD_RUNNING;
+		*key++ = (struct site_key){ SPACE_KERNEL, raw->kernel.items[i] - returns };
+	}
 }
 
+static bool is_jit(const struct sample *sample, struct site_key key)
+{
+	return key.space == sample->process->key;
+}
+
+static const struct site *find_site(struct sites *sites, struct sample *sample, struct site_key key)
+{
+	struct jit_process *jit = is_jit(sample, key) ? &sample->process->identity : NULL;
+	if (jit)
+		jit->tid = (pid_t)sample->raw.head.tid;
+	return sites_find(sites, key, sample->raw.head.header.time_ns, jit);
+}
+
+/* Fills `found`. Returns false if some site has no name yet. */
 static bool find_sites(struct stack_builder *builder, struct sample *sample, bool now)
 {
-	size_t count = sample->raw.frames.count + sample->raw.kernel.count;
-	uint64_t jit_bits = jit_mappings(builder->sites->files, &sample->raw);
-	builder->found.count = 0;
-	struct site *found = vector_extend(&builder->found, count);
-
+	struct sites *sites = builder->sites;
 	/* Keeps it cheap to try a waiting sample again and again. */
-	if (sample->first_unnamed < count &&
-	    !find_site(builder->sites, sample, sample->first_unnamed, jit_bits, now, found))
+	if (sample->awaited.space && !now && !find_site(sites, sample, sample->awaited))
 		return false;
 
-	sample->first_unnamed = SIZE_MAX;
-	for (size_t i = count; i-- > 0;)
-		if (!find_site(builder->sites, sample, i, jit_bits, now, &found[i]))
-			sample->first_unnamed = i;
-	return sample->first_unnamed == SIZE_MAX;
+	list_keys(builder, sample);
+	sites_prefetch(sites, builder->keys.items, builder->keys.count);
+	sample->awaited = (struct site_key){};
+	builder->found.count = 0;
+	vector_for_each (key, &builder->keys) {
+		const struct site *site = find_site(sites, sample, *key);
+		if (site)
+			window_prefetch(sample->window, sites, site->frame);
+		if (site || now)
+			vector_push(&builder->found,
+				    site ? *site
+					 : sites_stand_in(sites, *key, is_jit(sample, *key)));
+		else
+			sample->awaited = *key;
+	}
+	return !sample->awaited.space;
 }
 
 static void add_site(struct stack_builder *builder, struct sample *sample, const struct site *site)
@@ -80,19 +96,15 @@ static void add_site(struct stack_builder *builder, struct sample *sample, const
 							     sample->process, site->key.address));
 		return;
 	}
-	size_t count;
-	const uint32_t *frames = profile_stack(builder->sites->dictionary, site->stack, &count);
-	for (size_t i = 0; i < count; i++)
-		vector_push(&builder->frames, window_import(window, builder->sites, frames[i]));
+	for (uint32_t frame = site->frame; frame < site->frame + site->depth; frame++)
+		vector_push(&builder->frames, window_import(window, builder->sites, frame));
 }
 
 static const char *site_name(const struct profile *dictionary, const struct site *site)
 {
 	if (site->kind != SITE_NAMED)
 		return NULL;
-	size_t count;
-	uint32_t frame = *profile_stack(dictionary, site->stack, &count);
-	uint32_t function = dictionary->frames.items[frame].function;
+	uint32_t function = dictionary->frames.items[site->frame].function;
 	return profile_string(dictionary, dictionary->functions.items[function].name);
 }
 
@@ -115,32 +127,33 @@ static bool merge_python(struct stack_builder *builder, const struct raw_sample 
 			     raw->head.end == STACK_WHOLE, &builder->merged);
 }
 
+static uint32_t python_frame(struct window *window, const struct merged_frame *merged)
+{
+	uint32_t *known = pair_map_slot(&window->python_frames, merged->code, merged->line);
+	if (*known)
+		return *known - 1;
+	struct profile_function function = {
+		.name = profile_intern_string(window->profile, merged->name),
+		.file = profile_intern_string(window->profile, merged->file),
+		.start_line = merged->start_line,
+		.kind = FRAME_PYTHON,
+	};
+	struct profile_frame frame = {
+		.function = profile_intern_function(window->profile, &function),
+		.line = merged->line,
+	};
+	*known = profile_intern_frame(window->profile, &frame) + 1;
+	return *known - 1;
+}
+
 static void add_merged(struct stack_builder *builder, struct sample *sample)
 {
-	struct profile *profile = sample->window->profile;
-	const struct merged_frame *previous = NULL;
-	struct profile_frame frame = {};
-
 	for (size_t i = builder->merged.count; i-- > 0;) {
 		const struct merged_frame *merged = &builder->merged.items[i];
-		if (merged->native >= 0) {
+		if (merged->native >= 0)
 			add_site(builder, sample, &builder->found.items[merged->native]);
-			continue;
-		}
-		/* Recursion repeats a function. */
-		if (!previous || previous->name != merged->name || previous->file != merged->file ||
-		    previous->start_line != merged->start_line) {
-			struct profile_function function = {
-				.name = profile_intern_string(profile, merged->name),
-				.file = profile_intern_string(profile, merged->file),
-				.start_line = merged->start_line,
-				.kind = FRAME_PYTHON,
-			};
-			frame.function = profile_intern_function(profile, &function);
-		}
-		previous = merged;
-		frame.line = merged->line;
-		vector_push(&builder->frames, profile_intern_frame(profile, &frame));
+		else
+			vector_push(&builder->frames, python_frame(sample->window, merged));
 	}
 }
 

@@ -9,13 +9,14 @@ struct sample {
 	struct window *window;
 	uint64_t arrived_ns;
 	size_t bytes; /* as counted against the cap on waiting samples */
-	size_t first_unnamed; /* among the user frames and then the kernel's */
+	struct site_key awaited; /* a site that it lacked when it was last tried, unless zero */
 };
 
 /* Working space, kept between samples. */
 struct stack_builder {
 	struct sites *sites;
 	struct processes *processes;
+	VECTOR(struct site_key) keys;
 	VECTOR(struct site) found;
 	VECTOR(struct native_frame) native;
 	struct merged_frames merged;

@@ -48,6 +48,7 @@ void window_begin(struct window *window)
 void window_free(struct window *window)
 {
 	importer_release(&window->names);
+	pair_map_release(&window->python_frames);
 	late_jit_release(&window->late_jit);
 	stackless_release(&window->stackless);
 	profile_free(window->profile);

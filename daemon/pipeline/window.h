@@ -1,6 +1,7 @@
 /* The profile of one stretch of a recording, while its samples come in. */
 #pragma once
 
+#include "base/pair_map.h"
 #include "pipeline/late_jit.h"
 #include "pipeline/sites.h"
 #include "pipeline/stackless.h"
@@ -23,6 +24,7 @@ struct window {
 	struct profile *profile;
 	struct importer names; /* from the dictionary of sites */
 	uint64_t names_generation;
+	struct pair_map python_frames; /* from a code object and a line, to a frame plus one */
 	struct late_jit late_jit;
 	struct stackless stackless;
 	size_t budget_bytes; /* a profile this large takes no more stacks; 0 for no budget */
@@ -38,6 +40,15 @@ void window_begin(struct window *window);
 void window_end(struct window *window, struct window *next);
 /* The frame in the window for one in the dictionary. */
 uint32_t window_import(struct window *window, const struct sites *sites, uint32_t frame);
+
+/* Only a hint, that this frame is about to be imported. */
+static inline void window_prefetch(const struct window *window, const struct sites *sites,
+				   uint32_t frame)
+{
+	if (frame < window->names.frames.count)
+		__builtin_prefetch(&window->names.frames.items[frame]);
+	__builtin_prefetch(&sites->dictionary->frames.items[frame]);
+}
 
 /* The value of LABEL_STATE, or NULL if the event has none. */
 const char *window_state_label(const struct window *window, const struct sample_record *sample);

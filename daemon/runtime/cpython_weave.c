@@ -244,6 +244,7 @@ static bool add_python_frame(const struct weave *weave, size_t python, struct me
 	const struct cpython_code *code = cpython_codes_find(weave->input->codes, frame->code);
 	struct merged_frame named = { .native = -1, .name = CPYTHON_UNKNOWN_NAME, .file = "" };
 	if (code) {
+		named.code = code->id;
 		named.name = code->name;
 		named.file = code->file;
 		named.line = cpython_code_line(code, frame->instruction);

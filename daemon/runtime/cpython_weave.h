@@ -18,6 +18,7 @@ struct native_frame {
 
 struct merged_frame {
 	int native; /* a place among the native frames, or -1 for the Python frame below */
+	uint64_t code; /* stands for all below but the line; 0 if the code is unknown */
 	const char *name, *file; /* valid until the next cpython_add_code() */
 	uint32_t line, start_line;
 };

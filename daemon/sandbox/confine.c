@@ -133,7 +133,7 @@ static int settle(struct error *error)
 int confine_opener(uint64_t max_memory, struct error *error)
 {
 	uint64_t held = permitted_capabilities();
-	uint64_t wanted = CAPABILITY(SYS_PTRACE) | CAPABILITY(SYSLOG);
+	uint64_t wanted = CAPABILITY(SYS_PTRACE);
 	wanted |= held & CAPABILITY(DAC_READ_SEARCH) ? CAPABILITY(DAC_READ_SEARCH)
 						     : CAPABILITY(DAC_OVERRIDE);
 	wanted |= held & CAPABILITY(CHECKPOINT_RESTORE) ? CAPABILITY(CHECKPOINT_RESTORE)

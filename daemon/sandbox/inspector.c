@@ -47,7 +47,6 @@ int inspector_new(sd_event *loop, const struct inspector_options *options, struc
 	inspector->fetch_context = options->fetch_context;
 	for (const char *const *dir = options->debug_dirs; dir && *dir; dir++)
 		add_debug_dir(&inspector->debug_dirs, *dir);
-	STAILQ_INIT(&inspector->kernel.waiting);
 	for (size_t i = 0; i < WORKER_COUNT; i++)
 		worker_init(&inspector->workers[i], &inspector->crew, &kinds[i]);
 
@@ -72,7 +71,6 @@ void inspector_free(struct inspector *inspector)
 	for (size_t i = 0; i < WORKER_COUNT; i++)
 		worker_release(&inspector->workers[i]);
 	file_table_release(&inspector->files);
-	kernel_state_release(&inspector->kernel);
 	crew_release(&inspector->crew);
 	buffer_release(&inspector->debug_dirs);
 	free(inspector);
@@ -105,5 +103,4 @@ void inspector_report(const struct inspector *inspector,
 	gauge("sandbox.files_failed", inspector->files.failed, context);
 	gauge("sandbox.files_reopened", inspector->files.reopened, context);
 	gauge("sandbox.files_harmful", inspector->files.harmful_count, context);
-	gauge("sandbox.kallsyms_readings", inspector->kernel.readings, context);
 }

@@ -100,17 +100,9 @@ void inspector_address_names(struct inspector *inspector, uint64_t file_id,
 			     void *context);
 
 /*
- * In the answers to the next two, a name is NULL where no symbol covers the address. Code comes and
- * goes at these addresses, so the answers do not keep.
+ * From the process's perf map as it stands now. -ENOENT if it has none, -EPERM if it is refused. A
+ * name is NULL where the map has none. Code comes and goes here, so the answers do not keep.
  */
-
-/* From kallsyms, read again when code has been loaded since. -EPERM if it hides addresses. */
-void inspector_kernel_names(struct inspector *inspector, const uint64_t *addresses, size_t count,
-			    names_fn *done, void *context);
-/* Whether an address that has been named is the kernel's own. Modules and BPF come and go. */
-bool inspector_kernel_is_built_in(const struct inspector *inspector, uint64_t address);
-
-/* From the process's perf map as it stands now. -ENOENT if it has none, -EPERM if it is refused. */
 void inspector_jit_names(struct inspector *inspector, const struct jit_process *process,
 			 const uint64_t *addresses, size_t count, names_fn *done, void *context);
 

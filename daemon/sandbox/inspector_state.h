@@ -3,7 +3,6 @@
 
 #include "base/hash.h"
 #include "sandbox/inspector.h"
-#include "sandbox/kernel_code.h"
 #include "sandbox/worker.h"
 
 /*
@@ -46,17 +45,6 @@ struct file_table {
 	uint64_t harmful_count, opened, failed, reopened;
 };
 
-struct kernel_state {
-	struct kernel_code present,
-		loaded; /* when it was last needed, and when kallsyms was last read */
-	uint64_t text_start, text_end; /* 0 unless the reader has the symbols */
-	int failure; /* of the last reading */
-	uint64_t readings;
-	uint64_t rested_ns; /* each reading puts it off, which bounds their rate */
-	bool reading;
-	struct question_queue waiting;
-};
-
 struct inspector {
 	struct crew crew;
 	struct worker workers[WORKER_COUNT];
@@ -69,7 +57,4 @@ struct inspector {
 
 	uint64_t refused_maps[16]; /* by pid: the start of the last process that was warned of */
 	struct file_table files;
-	struct kernel_state kernel;
 };
-
-void kernel_state_release(struct kernel_state *kernel);

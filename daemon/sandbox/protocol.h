@@ -26,7 +26,6 @@ enum request_type {
 	REQUEST_OPEN_BY_PATH, /* the same */
 	REQUEST_OPEN_VDSO, /* nothing: file_owner */
 	REQUEST_OPEN_DEBUG_FILES, /* file_sighting, path, file_owner, build-id, link, directories */
-	REQUEST_OPEN_KALLSYMS,
 	REQUEST_OPEN_PERF_MAP, /* jit_process: with -EPERM, the reason */
 	REQUEST_OPEN_CONTAINER_STATE, /* container id, uid */
 	REQUEST_FIND_POD, /* container id, pod uid: container_names */
@@ -41,8 +40,6 @@ enum request_type {
 	REQUEST_CLOSE,
 
 	/* To the reader of text, which takes in and closes the parcels that have the handle. */
-	REQUEST_LOAD_KALLSYMS, /* nothing: start and end of the kernel's own code */
-	REQUEST_KERNEL_NAMES, /* addresses, then the start of each one's module: names */
 	REQUEST_JIT_NAMES, /* jit_process, addresses: names */
 	REQUEST_CONTAINER_NAMES, /* container id: container_names */
 

@@ -6,7 +6,6 @@
 #include "runtime/perf_map.h"
 #include "sandbox/confine.h"
 #include "sandbox/inspector.h"
-#include "sandbox/kallsyms.h"
 #include "sandbox/names_wire.h"
 #include "sandbox/serve.h"
 
@@ -30,7 +29,6 @@ struct process_map {
 
 static VECTOR(struct waiting_parcel) parcels;
 static VECTOR(struct process_map) maps;
-static struct kallsyms kernel;
 
 static void receive(const struct parcel *parcel)
 {
@@ -52,37 +50,6 @@ static int take_parcel(const struct request *request)
 		if (waiting->parcel.handle == request->handle)
 			return take_parcel_at(waiting);
 	return -EBADF;
-}
-
-static int load_kallsyms(struct request *request)
-{
-	int fd = take_parcel(request);
-	if (fd < 0)
-		return fd;
-	AUTO_FILE file = fdopen(fd, "r");
-	char block[1 << 15];
-	if (!file || setvbuf(file, block, _IOFBF, sizeof(block)))
-		return -ENOMEM;
-	int r = kallsyms_read(&kernel, file);
-	fclose(TAKE(file));
-	malloc_trim(0);
-	buffer_add(&request->answer, &kernel.text_start, sizeof(kernel.text_start));
-	buffer_add(&request->answer, &kernel.text_end, sizeof(kernel.text_end));
-	return r;
-}
-
-static int name_kernel_code(struct request *request)
-{
-	if (!kernel.text_end)
-		return -EBADF;
-	struct cursor addresses = cursor_split(&request->body, request->body.left / 2);
-	while (addresses.left) {
-		uint64_t address = cursor_u64(&addresses), start;
-		const char *name =
-			kallsyms_find(&kernel, address, cursor_u64(&request->body), &start);
-		names_encode_plain(&request->answer, address, start, name);
-	}
-	return 0;
 }
 
 static void forget_map(struct process_map *map)
@@ -172,8 +139,6 @@ const struct role role_text_reader = {
 	.receive = receive,
 	.tidy = tidy,
 	.handlers = {
-		[REQUEST_LOAD_KALLSYMS] = load_kallsyms,
-		[REQUEST_KERNEL_NAMES] = name_kernel_code,
 		[REQUEST_JIT_NAMES] = name_jit_code,
 		[REQUEST_CONTAINER_NAMES] = name_container,
 	},

@@ -138,3 +138,11 @@ def test_hostile_names_in_json_and_tables(flamed, tmp_path):
     assert functions[0]["name"].startswith("</script>&]]>")
     assert "</script>&]]>" in table
     assert not CONTROL_CHARACTER.search(table)
+
+
+def test_a_system_call_has_its_64_bit_name(stacks_of, build):
+    """One without arguments shares its address with the call of 32-bit programs."""
+    stacks = stacks_of(build("libc_calls.c", "-fno-builtin"), SECONDS, "yield")
+
+    assert stacks.through("*_sys_sched_yield_[k]").total >= 10, stacks
+    assert not [frame for frame in stacks.frames if frame.startswith(("__ia32", "__pfx", "__cfi"))]

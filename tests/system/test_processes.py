@@ -118,6 +118,20 @@ def test_pid_reuse(record, twins):
     expect_twins(recording.stacks)
 
 
+def test_library_rewritten_while_it_is_mapped(stacks_of, build, tmp_path):
+    """The two builds have the same code, so the program carries on."""
+    alpha, omega = (
+        build("plugin.c", "-shared", "-fPIC", f"-DINNER=in_{name}") for name in ("alpha", "omega")
+    )
+    shutil.copy(alpha, tmp_path / "lib.so")
+    script = f"""{build("plugin_host.c")} 60 1 ./lib.so &
+        until grep -qs lib.so /proc/$!/maps; do sleep 0.05; done; sleep 0.2
+        dd if={omega} of=lib.so bs=1M conv=notrunc; sleep 1; kill $!"""
+    stacks = stacks_of("sh", "-c", script)
+
+    expect_path(stacks, f"plugin_host;{MAIN};run_first;plugin_run;in_omega", samples=20)
+
+
 def test_library_loaded_where_another_was(record, build):
     plugins = [
         build("plugin.c", "-shared", "-fPIC", f"-DINNER=in_{name}", f"-DFRAME_BYTES={size}")

@@ -244,27 +244,6 @@ START_TEST(file_that_crashes_a_reader_harms_no_other_and_is_not_tried_again)
 	}
 }
 
-START_TEST(kernel_names_come_from_kallsyms_or_are_refused)
-{
-	AUTO_FILE kallsyms = fopen("/proc/kallsyms", "re");
-	uint64_t addresses[2] = { 0, 0x1000 };
-	for (char line[1024]; kallsyms && fgets(line, sizeof(line), kallsyms);)
-		if (text_ends_with(line, " vfs_read\n"))
-			addresses[0] = strtoull(line, NULL, 16);
-	bool hidden = addresses[0] == 0;
-	addresses[0] += 5;
-
-	for (int round = 0; round < 3; round++) {
-		test.open_questions += 2;
-		inspector_kernel_names(test.inspector, addresses, 2, inspecting_on_names, &test);
-		ck_assert_int_eq(inspecting_wait(&test), hidden ? -EPERM : 0);
-		ck_assert_str_eq(test.text.items, hidden ? "?,?" : "vfs_read,?");
-		if (round == 1)
-			signal_children(SIGKILL);
-	}
-	ck_assert_uint_eq(inspecting_gauge(&test, "sandbox.kallsyms_readings"), hidden ? 1 : 2);
-}
-
 void add_tests(TCase *tests)
 {
 	tcase_add_checked_fixture(tests, set_up, tear_down);
@@ -279,5 +258,4 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, children_outlast_the_signals_that_end_a_recording);
 	tcase_add_test(tests, every_question_gets_one_answer_while_children_die);
 	tcase_add_test(tests, file_that_crashes_a_reader_harms_no_other_and_is_not_tried_again);
-	tcase_add_test(tests, kernel_names_come_from_kallsyms_or_are_refused);
 }

@@ -84,7 +84,7 @@ def eventful(guest: Guest) -> tuple[Stacks, str]:
 
 @pytest.fixture(scope="module")
 def restricted(guest: Guest) -> tuple[Stacks, str]:
-    """A recording of CPUs 2 and 3 alone, while kallsyms hides its addresses."""
+    """A recording of CPUs 2 and 3 alone, while the kernel hides its addresses."""
     guest.run("sysctl kernel.kptr_restrict=2")
     load = """
         spin_as on_isolated 2 1

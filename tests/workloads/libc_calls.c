@@ -1,6 +1,7 @@
-/* libc_calls SECONDS plt|clock|read|raise|vfork|spawn: a tight loop of calls. Build with
+/* libc_calls SECONDS plt|clock|read|raise|vfork|spawn|yield: a tight loop of calls. Build with
  * -fno-builtin. */
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
@@ -65,12 +66,18 @@ static FRAME void call_spawn(void)
 	}
 }
 
+static FRAME void call_yield(void)
+{
+	for (int i = 0; i < 1000; i++)
+		sched_yield();
+}
+
 int main(int argc, char **argv)
 {
 	static const struct mode modes[] = {
 		{ "plt", call_plt },	 { "clock", call_clock }, { "read", call_read },
 		{ "raise", call_raise }, { "vfork", call_vfork }, { "spawn", call_spawn },
-		{ NULL, NULL },
+		{ "yield", call_yield }, { NULL, NULL },
 	};
 	void (*run)(void) = mode_argument(argc, argv, modes);
 	while (cpu_seconds() < seconds_argument(argc, argv))
