@@ -67,7 +67,7 @@ static __always_inline void note_frame(struct sample_scratch *scratch, __u64 add
  */
 #define FRAMES_IN_A_RUN 16
 
-/* Takes frames for as long as they stay in one mapping, and have recent rules. */
+/* Takes frames for as long as they stay in one mapping, and have recent rules with a CFA. */
 __noinline int add_usual_frames(struct sample_scratch *scratch)
 {
 	struct recent_process *process = scratch ? recent_process(scratch->program_key) : NULL;
@@ -88,12 +88,9 @@ __noinline int add_usual_frames(struct sample_scratch *scratch)
 		OPAQUE(depth);
 		if (depth < RECENT_FRAMES)
 			process->rule_places[depth] = key % RECENT_RULES;
+		if (!packed.cfa)
+			break;
 		note_frame(scratch, address);
-		if (!packed.cfa) {
-			scratch->rule.kind = packed.offsets[0];
-			return scratch->rule.kind == UNWIND_ROOT ? STACK_WHOLE
-								 : follow_rule(scratch);
-		}
 		struct unwind_rule rule = unpack_rule(packed);
 		end = unwind_by_cfi(&scratch->state, &rule, &scratch->memory);
 	}
@@ -105,14 +102,18 @@ static __always_inline enum stack_end add_any_frame(struct sample_scratch *scrat
 	struct unwind_state *state = &scratch->state;
 	const struct sample_mapping *mapping = mapping_at_hand(scratch);
 	__u64 address = unwind_address(state);
+	__u64 key = recent_rule_key(mapping, address);
+	union packed_rule packed;
 	bool found = true;
 	if (mapping->file_id == FILE_ID_ANONYMOUS) {
 		scratch->rule.kind = UNWIND_NO_CFI;
+	} else if (!state->interrupted && recall_rule(key, &packed) && !packed.cfa) {
+		scratch->rule.kind = packed.offsets[0];
 	} else {
 		found = find_rule(scratch, mapping->file_id,
 				  address - mapping->start + mapping->file_offset);
 		if (found && !state->interrupted)
-			remember_rule(scratch, recent_rule_key(mapping, address));
+			remember_rule(scratch, key);
 	}
 
 	/* Only code without CFI needs its instructions looked at, and a miss may be such code. */
