@@ -185,8 +185,7 @@ __noinline int known_mapping(struct sample_scratch *scratch, __u64 address)
 	return -1;
 }
 
-/* Looks among those that earlier samples met, and adds it to this one's. Returns its place, or -1.
- */
+/* Adds one that an earlier sample met. Returns its place in `mappings`, or -1. */
 __noinline int recall_mapping(struct sample_scratch *scratch, __u64 address)
 {
 	struct recent_process *process = scratch ? recent_process(scratch->program_key) : NULL;

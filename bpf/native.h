@@ -63,8 +63,7 @@ static __always_inline void note_frame(struct sample_scratch *scratch, __u64 add
 	scratch->sample.frame_count = depth + 1;
 }
 
-/* Returns from functions are dear where the kernel guards against speculation, so it takes several.
- */
+/* Several, since a return is dear where the kernel guards against speculation. */
 #define FRAMES_IN_A_RUN 16
 
 /* Takes frames for as long as they stay in one mapping, and have recent rules with a CFA. */

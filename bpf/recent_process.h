@@ -20,8 +20,7 @@ struct recent_mapping {
 struct recent_process {
 	__u64 key; /* of the program, its memory and the state of its mappings */
 	__u32 mappings_added, codes_met;
-	/* Places in the tables of rules and of Python code that its next sample will likely need.
-	 */
+	/* The entries of recent_rules and python_known that its last sample used. */
 	__u16 rule_places[RECENT_FRAMES], code_places[RECENT_CODES];
 	struct recent_mapping mappings[RECENT_MAPPINGS];
 };

@@ -11,8 +11,7 @@
 /* Nearly all rules fit. One without a CFA is its kind alone, kept in the first offset. */
 union packed_rule {
 	struct {
-		__u16 cfa; /* the offset in words, doubled, plus 1 if it is from the frame pointer
-			    */
+		__u16 cfa; /* twice the offset in words, plus 1 if from the frame pointer */
 		__s16 offsets[UNWIND_SLOTS]; /* from the CFA; 0 if the register is unchanged */
 	};
 	__u64 bits;
@@ -20,8 +19,7 @@ union packed_rule {
 
 static struct recent_rule {
 	__u64 bits;
-	__u64 check; /* xored with the key, so that two CPUs that write at once leave no false pair
-		      */
+	__u64 check; /* xored with the key: two CPUs that write at once leave no false pair */
 } recent_rules[RECENT_RULES] __attribute__((aligned(16)));
 
 static __always_inline __u64 recent_rule_key(const struct sample_mapping *mapping, __u64 address)

@@ -90,13 +90,15 @@ static __always_inline bool capture_user_stack(struct sample_scratch *scratch,
 	undo_probe(scratch, task);
 	scratch->program_key = program_key(task);
 	scratch->mm = (__u64)task->mm;
+	meet_process(scratch, task->mm);
+	/* What is found from here is at least as new as the version that was just read. */
+	arch_order_reads();
 	scratch->tree_root = (__u64)task->mm->mm_mt.ma_root;
 	scratch->vdso = (__u64)task->mm->context.vdso;
 	__u64 main_root = task->mm->start_stack;
 	/* Or the compiler loads both through one instruction, which the verifier refuses. */
 	OPAQUE(main_root);
 	scratch->stack_root = task->pid == task->tgid ? main_root : scratch->thread_pointer;
-	meet_process(scratch, task->mm);
 	capture_native(scratch);
 	return !python_sample(scratch);
 }

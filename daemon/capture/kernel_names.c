@@ -22,17 +22,28 @@ static const char *after_prefix(const char *text, const char *prefix)
 	return text_starts_with(text, prefix) ? text + strlen(prefix) : text;
 }
 
-/* A system call without arguments has one body for both widths, and the kernel picks either name.
- */
-static void prefer_64_bit_name(struct kernel_names *names, uint64_t start, struct kernel_name *name)
+/* Of several names for one address, the kernel may pick one that misleads. */
+static void prefer_twin(struct kernel_names *names, uint64_t start, struct kernel_name *name)
 {
-	const char *call = after_prefix(name->text, "__ia32_sys_");
 	struct kernel_symbol twin = {};
-	if (call == name->text)
-		return;
-	snprintf(twin.text, sizeof(twin.text), "__x64_sys_%.64s", call);
-	if (sampler_find_symbol(names->sampler, &twin) == 0 && twin.address == start)
+	/* A system call without arguments has one body for both widths. */
+	const char *call = after_prefix(name->text, "__ia32_sys_");
+	if (call != name->text)
+		snprintf(twin.text, sizeof(twin.text), "__x64_sys_%.64s", call);
+	/* On arm64, the kernel's code may start with this function. */
+	else if (text_equal(name->text, "_stext"))
+		twin = (struct kernel_symbol){ .text = "__do_softirq" };
+	if (*twin.text && sampler_find_symbol(names->sampler, &twin) == 0 && twin.address == start)
 		memcpy(name->text, twin.text, sizeof(name->text));
+}
+
+/* The linker's marks of where sections lie cover whatever has no symbol of its own. */
+static bool is_marker(const char *name)
+{
+	if (text_starts_with(name, "__"))
+		return text_ends_with(name, "text_start") || text_ends_with(name, "text_end");
+	return text_equal(name, "_stext") || text_equal(name, "_etext") ||
+	       text_equal(name, "_text");
 }
 
 int kernel_names_find(struct kernel_names *names, uint64_t address, struct kernel_name *name)
@@ -45,14 +56,11 @@ int kernel_names_find(struct kernel_names *names, uint64_t address, struct kerne
 	if (!offset)
 		return -ENOENT;
 	*offset++ = '\0';
-	/* Such a marker covers what has no symbol of its own. */
-	if (text_ends_with(symbol.text, "text_start") || text_ends_with(symbol.text, "text_end"))
-		return -ENOENT;
 
 	/* What a function runs before its entry has a name of its own. */
 	const char *function = after_prefix(after_prefix(symbol.text, "__pfx_"), "__cfi_");
 	snprintf(name->text, sizeof(name->text), "%s", function);
 	name->is_lasting = !strchr(offset, '[') && !text_starts_with(function, "bpf_");
-	prefer_64_bit_name(names, address - strtoull(offset, NULL, 16), name);
-	return 0;
+	prefer_twin(names, address - strtoull(offset, NULL, 16), name);
+	return is_marker(name->text) ? -ENOENT : 0;
 }

@@ -8,6 +8,7 @@
 static void free_sample(struct sample *sample)
 {
 	raw_sample_release(&sample->raw);
+	site_list_release(&sample->sites);
 	free(sample);
 }
 
@@ -25,7 +26,8 @@ void backlog_release(struct backlog *backlog)
 static void recount(struct backlog *backlog, struct sample *sample)
 {
 	backlog->bytes -= sample->bytes;
-	sample->bytes = raw_sample_memory(&sample->raw);
+	sample->bytes =
+		raw_sample_memory(&sample->raw) + sample->sites.capacity * sizeof(struct site);
 	backlog->bytes += sample->bytes;
 }
 
@@ -87,8 +89,10 @@ static bool unwind_and_name(struct backlog *backlog, struct sample *sample, bool
 {
 	if (!unwind(backlog, sample, now))
 		return false;
-	if (!name(backlog, sample, false))
+	if (!name(backlog, sample, false)) {
+		recount(backlog, sample);
 		vector_push(&backlog->naming, sample);
+	}
 	return true;
 }
 

@@ -101,6 +101,7 @@ static void on_opened(int result, const struct file_facts *facts, void *context)
 			file->retry_ns = 0;
 	} else {
 		file->open = true;
+		file->opened_ns = clock_monotonic_ns();
 		file->retry_ns = 0;
 		file->files->open_count++;
 		file->files->opened++;

@@ -24,7 +24,7 @@ struct file {
 	bool names_put_off;
 	bool is_leaving; /* to be closed as soon as those names are in */
 	unsigned questions, failures;
-	uint64_t used_ns;
+	uint64_t opened_ns, used_ns;
 	uint64_t retry_ns; /* after a failure, samples up to this time go without the file */
 	struct u64_vector asked_blocks;
 	struct u64_vector refused_blocks; /* cached as unreadable until the retry */

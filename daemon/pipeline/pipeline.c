@@ -124,7 +124,9 @@ static void work(struct pipeline *pipeline)
 			regular || (ended && !sites_await_answers(&pipeline->sites)));
 	bool pressed = ended || backlog_is_filling(&pipeline->backlog);
 	if (regular || pressed)
-		sites_ask(&pipeline->sites, pressed ? ASK_ALL : pipeline->name_urgency);
+		sites_ask(&pipeline->sites, pressed || sites_are_filling(&pipeline->sites)
+						    ? ASK_ALL
+						    : pipeline->name_urgency);
 	recordings_deliver(pipeline);
 	age_caches(pipeline);
 }
@@ -259,8 +261,8 @@ int pipeline_new(sd_event *loop, const struct pipeline_options *options, struct 
 	sources->python =
 		cpython_new(sampler_object(sources->sampler), options->interpreter_frames);
 
-	/* Reading DWARF takes seconds, which would disturb a short recording and show in it. */
-	pipeline->name_urgency = options->source_lines ? ASK_IF_ABANDONED : ASK_UNLESS_SETTLED;
+	/* Reading DWARF takes seconds, so even a new file's would disturb a short recording. */
+	pipeline->name_urgency = options->source_lines ? ASK_IF_ABANDONED : ASK_IF_NEW;
 	pipeline->max_memory = options->max_memory;
 	pipeline->governor = governor_new();
 	pipeline->aged_ns = clock_monotonic_ns();

@@ -14,8 +14,7 @@
 /* Keeps each answer small, and within the reader's deadline when it reads DWARF. */
 #define MAX_QUESTION 512
 #define MAX_PREFETCHED 128
-/* A file that has not been written to for this long is taken to be installed. */
-#define SETTLED_SECONDS 60
+#define NEW_FILE_NS (5 * NS_PER_SECOND)
 
 _Static_assert(CODE_MAX_FRAMES <= UINT8_MAX, "a site's depth is a byte");
 
@@ -73,15 +72,17 @@ static struct site *site_at(struct sites *sites, struct site_key key)
 	return &sites->table.items[sites->table.count - 1];
 }
 
-void sites_prefetch(const struct sites *sites, const struct site_key *keys, size_t count)
+void sites_prefetch(const struct sites *sites, const struct site *wanted, size_t count)
 {
 	uint32_t hashes[MAX_PREFETCHED];
-	count = sites->table.count ? MIN(count, MAX_PREFETCHED) : 0;
-	for (size_t i = 0; i < count; i++) {
-		hashes[i] = hash_pair(keys[i].space, keys[i].address);
-		__builtin_prefetch(&sites->index.slots[hashes[i] & sites->index.mask]);
+	size_t hashed = 0;
+	for (size_t i = 0; i < count && hashed < MAX_PREFETCHED && sites->table.count; i++) {
+		if (wanted[i].depth)
+			continue;
+		hashes[hashed] = hash_pair(wanted[i].key.space, wanted[i].key.address);
+		__builtin_prefetch(&sites->index.slots[hashes[hashed++] & sites->index.mask]);
 	}
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < hashed; i++) {
 		uint32_t step = 0, place = 0;
 		hash_next(&sites->index, hashes[i], &step, &place);
 		__builtin_prefetch(&sites->table.items[place]);
@@ -242,11 +243,12 @@ static void settle_in_file(struct question *question, struct site_key key,
 static void prefetch_answered(const struct question *question, size_t index)
 {
 	enum { AT_ONCE = 16 };
-	struct site_key keys[AT_ONCE];
+	struct site wanted[AT_ONCE];
 	size_t count = index % AT_ONCE ? 0 : MIN(AT_ONCE, question->count - index);
 	for (size_t i = 0; i < count; i++)
-		keys[i] = (struct site_key){ question->space, question->addresses[index + i] };
-	sites_prefetch(question->sites, keys, count);
+		wanted[i] =
+			(struct site){ .key = { question->space, question->addresses[index + i] } };
+	sites_prefetch(question->sites, wanted, count);
 }
 
 static void forget_question(struct sites *sites, const struct question *question)
@@ -346,11 +348,9 @@ static bool can_be_put_off(const struct file *file, enum urgency urgency)
 {
 	if (!file->open || file->is_leaving || urgency == ASK_ALL)
 		return false;
-	if (urgency == ASK_IF_ABANDONED)
-		return !file_is_abandoned(file, clock_monotonic_ns());
-	/* Nothing can write to a program while it runs. */
-	return file->resident_pid ||
-	       file->sighting.identity.ctime_seconds + SETTLED_SECONDS < time(NULL);
+	uint64_t now_ns = clock_monotonic_ns();
+	return urgency == ASK_IF_NEW ? now_ns - file->opened_ns > NEW_FILE_NS
+				     : !file_is_abandoned(file, now_ns);
 }
 
 void sites_ask(struct sites *sites, enum urgency urgency)
@@ -358,9 +358,10 @@ void sites_ask(struct sites *sites, enum urgency urgency)
 	for (size_t place = sites->batches.count; place-- > 0;) {
 		struct batch *batch = sites->batches.items[place];
 		struct file *file = files_find(sites->files, batch->space);
-		if (file && (file->names_put_off = can_be_put_off(file, urgency)))
-			continue;
-		if (send_batch(sites, batch)) {
+		bool put_off = file && can_be_put_off(file, urgency);
+		if (file)
+			file->names_put_off = put_off;
+		if (!put_off && send_batch(sites, batch)) {
 			u64_vector_release(&batch->addresses);
 			keyed_remove_at(&sites->batches, place);
 		}
@@ -381,6 +382,11 @@ static void start_afresh(struct sites *sites)
 	hash_table_release(&sites->index);
 	free(TAKE(sites->table.items));
 	sites->table.count = sites->table.capacity = 0;
+}
+
+bool sites_are_filling(const struct sites *sites)
+{
+	return sites_memory(sites) > sites->max_bytes / 4 * 3;
 }
 
 void sites_trim(struct sites *sites)

@@ -50,8 +50,8 @@ void sites_init(struct sites *sites, const struct sources *sources, struct files
 		uint64_t max_memory);
 void sites_release(struct sites *sites);
 
-/* Only a hint, that these are about to be found. Their loads then overlap. */
-void sites_prefetch(const struct sites *sites, const struct site_key *keys, size_t count);
+/* Only a hint, that those with only a key are about to be found. Their loads then overlap. */
+void sites_prefetch(const struct sites *sites, const struct site *wanted, size_t count);
 /*
  * The site, if it has a name that holds at this time; valid until the next call. Otherwise NULL,
  * and the site is in the next batch. `process` is given for JIT code alone.
@@ -63,7 +63,7 @@ struct site sites_stand_in(struct sites *sites, struct site_key key, bool jit);
 
 enum urgency {
 	ASK_ALL,
-	ASK_UNLESS_SETTLED, /* put off where the file is unlikely to be written over meanwhile */
+	ASK_IF_NEW, /* put off once a file has been open for a while, and its hot code is named */
 	ASK_IF_ABANDONED, /* put off until the file's last process has ended */
 };
 
@@ -73,6 +73,8 @@ static inline bool sites_await_answers(const struct sites *sites)
 {
 	return sites->questions.count > 0;
 }
+/* Whether names should no longer be put off, since waiting samples would lose theirs. */
+bool sites_are_filling(const struct sites *sites);
 /* Starts afresh if the names have outgrown their cap. */
 void sites_trim(struct sites *sites);
 /* Or if many have gone unused since the last call, as when their programs have ended. */

@@ -4,8 +4,7 @@
 
 void stack_builder_release(struct stack_builder *builder)
 {
-	free(builder->keys.items);
-	free(builder->found.items);
+	site_list_release(&builder->found);
 	free(builder->native.items);
 	merged_frames_release(&builder->merged);
 	id_vector_release(&builder->frames);
@@ -26,27 +25,35 @@ static uint64_t jit_mappings(const struct files *files, const struct raw_sample 
 	return bits;
 }
 
-/* The user frames' and then the kernel's. */
-static void list_keys(struct stack_builder *builder, const struct sample *sample)
+/* Gives each site in `found` only its key. */
+static void list_sites(struct stack_builder *builder, const struct sample *sample)
 {
 	const struct raw_sample *raw = &sample->raw;
 	uint64_t jit_bits = jit_mappings(builder->sites->files, raw);
-	builder->keys.count = 0;
-	struct site_key *key = vector_extend(&builder->keys, raw->frames.count + raw->kernel.count);
+	builder->found.count = 0;
+	struct site *site = vector_extend(&builder->found, raw->frames.count + raw->kernel.count);
 
 	vector_for_each (frame, &raw->frames) {
 		const struct sample_mapping *mapping = &raw->mappings.items[frame->mapping];
-		if (jit_bits >> frame->mapping & 1)
-			*key++ = (struct site_key){ sample->process->key, frame->address };
-		else
-			*key++ = (struct site_key){ mapping->file_id,
-						    mapping_offset(mapping, frame->address) };
+		struct site_key key = { sample->process->key, frame->address };
+		if (!(jit_bits >> frame->mapping & 1))
+			key = (struct site_key){ mapping->file_id,
+						 mapping_offset(mapping, frame->address) };
+		*site++ = (struct site){ .key = key };
 	}
 	for (size_t i = 0; i < raw->kernel.count; i++) {
 		/* All but an interrupted one are return addresses. */
 		bool returns = i > 0 || raw->head.thread_state != THREAD_RUNNING;
-		*key++ = (struct site_key){ SPACE_KERNEL, raw->kernel.items[i] - returns };
+		*site++ = (struct site){ .key = { SPACE_KERNEL, raw->kernel.items[i] - returns } };
 	}
+}
+
+static void copy_sites(struct site_list *to, const struct site_list *from)
+{
+	to->count = 0;
+	if (from->count)
+		memcpy(vector_extend(to, from->count), from->items,
+		       from->count * sizeof(struct site));
 }
 
 static bool is_jit(const struct sample *sample, struct site_key key)
@@ -66,24 +73,24 @@ static const struct site *find_site(struct sites *sites, struct sample *sample, 
 static bool find_sites(struct stack_builder *builder, struct sample *sample, bool now)
 {
 	struct sites *sites = builder->sites;
-	/* Keeps it cheap to try a waiting sample again and again. */
-	if (sample->awaited.space && !now && !find_site(sites, sample, sample->awaited))
-		return false;
+	if (sample->sites.count && sample->sites_generation == sites->generation)
+		copy_sites(&builder->found, &sample->sites);
+	else
+		list_sites(builder, sample);
+	sites_prefetch(sites, builder->found.items, builder->found.count);
 
-	list_keys(builder, sample);
-	sites_prefetch(sites, builder->keys.items, builder->keys.count);
 	sample->awaited = (struct site_key){};
-	builder->found.count = 0;
-	vector_for_each (key, &builder->keys) {
-		const struct site *site = find_site(sites, sample, *key);
-		if (site)
-			window_prefetch(sample->window, sites, site->frame);
-		if (site || now)
-			vector_push(&builder->found,
-				    site ? *site
-					 : sites_stand_in(sites, *key, is_jit(sample, *key)));
-		else
-			sample->awaited = *key;
+	vector_for_each (site, &builder->found) {
+		struct site_key key = site->key;
+		const struct site *named = site->depth ? site : find_site(sites, sample, key);
+		if (named)
+			*site = *named;
+		else if (now)
+			*site = sites_stand_in(sites, key, is_jit(sample, key));
+		/* A JIT name must be taken as soon as it comes. */
+		else if (!is_jit(sample, sample->awaited))
+			sample->awaited = key;
+		window_prefetch(sample->window, sites, site->frame);
 	}
 	return !sample->awaited.space;
 }
@@ -206,8 +213,14 @@ static void add_row(struct stack_builder *builder, struct sample *sample, uint32
 
 bool stack_finish(struct stack_builder *builder, struct sample *sample, bool now)
 {
-	if (!find_sites(builder, sample, now) || !(now || process_is_labelled(sample->process)))
+	/* Keeps it cheap to try a waiting sample again and again. */
+	if (sample->awaited.space && !now && !find_site(builder->sites, sample, sample->awaited))
 		return false;
+	if (!find_sites(builder, sample, now) || !(now || process_is_labelled(sample->process))) {
+		copy_sites(&sample->sites, &builder->found);
+		sample->sites_generation = builder->sites->generation;
+		return false;
+	}
 
 	struct window *window = sample->window;
 	uint32_t labels;

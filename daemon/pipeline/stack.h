@@ -3,21 +3,26 @@
 
 #include "pipeline/window.h"
 
+DEFINE_VECTOR(site_list, struct site);
+
 struct sample {
 	struct raw_sample raw;
 	struct process *process;
 	struct window *window;
 	uint64_t arrived_ns;
 	size_t bytes; /* as counted against the cap on waiting samples */
-	struct site_key awaited; /* a site that it lacked when it was last tried, unless zero */
+	/* While it waits, its sites so far: JIT code at the same address may be renamed meanwhile.
+	 */
+	struct site_list sites; /* those that it lacks have only a key */
+	uint64_t sites_generation;
+	struct site_key awaited; /* one of them */
 };
 
 /* Working space, kept between samples. */
 struct stack_builder {
 	struct sites *sites;
 	struct processes *processes;
-	VECTOR(struct site_key) keys;
-	VECTOR(struct site) found;
+	struct site_list found; /* the user frames' and then the kernel's */
 	VECTOR(struct native_frame) native;
 	struct merged_frames merged;
 	struct id_vector frames;

@@ -47,7 +47,8 @@ static inline void window_prefetch(const struct window *window, const struct sit
 {
 	if (frame < window->names.frames.count)
 		__builtin_prefetch(&window->names.frames.items[frame]);
-	__builtin_prefetch(&sites->dictionary->frames.items[frame]);
+	if (frame < sites->dictionary->frames.count)
+		__builtin_prefetch(&sites->dictionary->frames.items[frame]);
 }
 
 /* The value of LABEL_STATE, or NULL if the event has none. */

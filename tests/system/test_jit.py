@@ -52,6 +52,12 @@ def test_row_26_growing_map_in_a_container(recorder, namespace, in_container, ji
     assert 0.3 < stacks.share("first app.js:10_[j]") < 0.7
 
 
+def test_samples_that_wait_for_native_names_keep_their_jit_names(record, in_container, jit):
+    stacks = record(*in_container(jit, 0.1, "reused")).stacks.user().through("native_leaf")
+    stacks.through("run_earlier").expect("jit;_start;...;run;earlier_[j];native_leaf;...")
+    assert stacks.through("later_[j]").total >= 20, stacks
+
+
 def test_map_written_at_exit_names_earlier_samples(record, in_container, jit):
     stacks = record(*in_container(jit, 0.1, "at-exit")).stacks.user().through("native_leaf")
     stacks.expect("jit;_start;...;run;late_[j];native_leaf;...")

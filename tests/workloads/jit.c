@@ -51,6 +51,23 @@ static void growing(void)
 	KEEP_FRAME();
 }
 
+static FRAME void run_earlier(void)
+{
+	announce(0, 0x10, "earlier\n");
+	run(0);
+	KEEP_FRAME();
+}
+
+/* The pause lets the profiler read the map. */
+static void reused(void)
+{
+	run_earlier();
+	sleep(3);
+	announce(0, 0x10, "later\n");
+	run(0);
+	KEEP_FRAME();
+}
+
 static void at_exit(void)
 {
 	run(0);
@@ -104,10 +121,9 @@ static void piped(void)
 int main(int argc, char **argv)
 {
 	static const struct mode modes[] = {
-		{ "growing", growing }, { "at-exit", at_exit },
-		{ "linked", linked },	{ "foreign", foreign },
-		{ "old", old },		{ "replaced", replaced },
-		{ "piped", piped },	{ NULL },
+		{ "growing", growing }, { "at-exit", at_exit }, { "linked", linked },
+		{ "foreign", foreign }, { "old", old },		{ "replaced", replaced },
+		{ "piped", piped },	{ "reused", reused },	{ NULL },
 	};
 	seconds = seconds_argument(argc, argv);
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
