@@ -13,7 +13,7 @@
 /* Each drain costs a wake-up, so at low rates they are rare. */
 #define LOW_HZ 200
 #define SLOW_DRAIN_NS NS_PER_SECOND
-#define CALM_DRAIN_NS (4 * NS_PER_SECOND)
+#define CALM_DRAIN_NS (5 * NS_PER_SECOND)
 #define FAST_DRAIN_NS (100 * NS_PER_MS)
 #define SLOW_MISS_WAKE_NS (250 * NS_PER_MS)
 #define AGEING_NS (300 * NS_PER_SECOND)
@@ -131,12 +131,6 @@ static void work(struct pipeline *pipeline)
 	age_caches(pipeline);
 }
 
-static int on_work(sd_event_source *source, void *context)
-{
-	work(context);
-	return 0;
-}
-
 static void sweep(struct pipeline *pipeline)
 {
 	/* By the samples' clock: nothing is idle merely because we were stopped. */
@@ -165,13 +159,19 @@ static int on_timer(sd_event_source *source, uint64_t due_us, void *context)
 	return 0;
 }
 
-static int on_ring(sd_event_source *source, int fd, uint32_t events, void *context)
+/* Being awake anyway, it may as well do the regular drain, and put off the timer. */
+static int on_work(sd_event_source *source, void *context)
 {
 	struct pipeline *pipeline = context;
 	if (clock_monotonic_ns() - pipeline->regular_ns > SLOW_DRAIN_NS)
 		return on_timer(pipeline->timer, 0, pipeline);
 	work(pipeline);
 	return 0;
+}
+
+static int on_ring(sd_event_source *source, int fd, uint32_t events, void *context)
+{
+	return on_work(source, context);
 }
 
 /* Whether, since this was last asked, nothing was seen that may soon be gone or get out of hand. */
