@@ -112,7 +112,10 @@ struct block {
 
 static void add_row(struct block *block, uint64_t start, const struct unwind_rule *rule)
 {
-	struct unwind_row *row = vector_extend(block->rows, 1);
+	struct unwind_rows *rows = block->rows;
+	if (rows->count && !memcmp(&rows->items[rows->count - 1].rule, rule, sizeof(*rule)))
+		return;
+	struct unwind_row *row = vector_extend(rows, 1);
 	row->offset = (uint32_t)start;
 	row->rule = *rule;
 }
