@@ -25,6 +25,12 @@ typedef __s16 arch_frame_offset;
 
 /* Where a signal trampoline's stack holds the interrupted code's registers, from its sp. */
 #define ARCH_SIGNAL_PC_OFFSET (40 + 8 * 16)
+/*
+ * Half-way through the return from a handler, the stack pointer is already the interrupted code's.
+ * So the frame is checked for the segments of 64-bit user code: cs, gs, fs and ss.
+ */
+#define ARCH_SIGNAL_MARK_OFFSET (40 + 8 * 18)
+#define ARCH_SIGNAL_MARK (0x2bull << 48 | 0x33)
 
 static inline __u32 arch_signal_register_offset(__u32 number)
 {

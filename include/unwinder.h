@@ -112,13 +112,11 @@ UNWIND_INLINE enum stack_end unwind_through_signal(struct unwind_state *state,
 						   struct unwind_memory *memory)
 {
 	__u64 sp = state->registers[ARCH_REGISTER_SP];
+	__u64 mark;
 	if (!unwind_knows_sp(state))
 		return CUT_REGISTER;
-#ifdef ARCH_SIGNAL_MARK
-	__u64 mark;
 	if (!unwind_read(memory, sp + ARCH_SIGNAL_MARK_OFFSET, &mark) || mark != ARCH_SIGNAL_MARK)
 		return CUT_MEMORY;
-#endif
 	if (!unwind_read(memory, sp + ARCH_SIGNAL_PC_OFFSET, &state->pc))
 		return CUT_MEMORY;
 	for (__u32 number = 0; number < ARCH_REGISTERS; number++)

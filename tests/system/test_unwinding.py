@@ -64,8 +64,8 @@ def test_storm_of_signals(stacks_of, libc_calls):
 
     expect_whole(stacks)
     returning = stacks.through("*sys_rt_sigreturn_[k]").user()
-    # For a few instructions, arm64 has one stack's pointer and the other's pc.
-    returning = returning.excluding("libc_calls;[truncated];__kernel_rt_sigreturn")
+    # For a few instructions, the kernel has one stack's pointer and the other's pc.
+    returning = returning.excluding(f"libc_calls;[truncated];{SIGNAL_RETURN}")
     returning.expect(f"libc_calls;{MAIN};call_raise;*raise|gsignal;...", samples=5)
     assert [frame for frame in returning.frames if frame.startswith("[")] == []
 

@@ -160,6 +160,7 @@ START_TEST(signal_frames_are_read_as_libc_declares_them)
 		ck_assert_uint_eq(arch_signal_register_offset(number),
 				  registers + sizeof(greg_t) * in_dwarf_order[number]);
 	ck_assert_uint_eq(ARCH_SIGNAL_PC_OFFSET, registers + sizeof(greg_t) * REG_RIP);
+	ck_assert_uint_eq(ARCH_SIGNAL_MARK_OFFSET, registers + sizeof(greg_t) * REG_CSGSFS);
 #else
 	size_t registers = sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.regs);
 	for (unsigned number = 0; number < ARCH_REGISTERS; number++)
