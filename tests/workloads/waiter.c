@@ -21,9 +21,11 @@ static FRAME void short_naps(void)
 		usleep(100);
 }
 
+/* Its length varies, so that the rounds of `mixed` cannot fall into step with the sampler. */
 static FRAME void long_nap(void)
 {
-	usleep(5000);
+	static unsigned short seed[3] = { 1, 2, 3 };
+	usleep((useconds_t)(4000 + 2000 * erand48(seed)));
 	KEEP_FRAME();
 }
 
